@@ -1,0 +1,50 @@
+// What every family's bindings share. Python has validated all arguments by the time they get here.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+#include <vector>
+
+#include "core/interrupt.hpp"
+#include "core/matrix.hpp"
+#include "core/progress.hpp"
+
+namespace mlopt {
+
+namespace py = pybind11;
+
+void bind_core(py::module_& module);
+void bind_cluster(py::module_& module);
+
+template <class Value>
+using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;
+
+/// A table and its weights, with the arrays that they point into.
+struct Rows {
+  Table table;
+  Weights weights;
+  std::vector<py::object> owners;
+};
+
+Matrix to_matrix(const Array<double>& array);
+Array<double> to_array(const Matrix& matrix);
+Array<double> to_array(const std::vector<double>& values);
+const char* to_text(Status status);
+
+/// Calls `observer(stage, steps, objective)` with the GIL held, unless it is None.
+Progress to_progress(const py::object& observer);
+
+void raise_pending_signal();
+
+/// Runs `compute` without the GIL, but still answering Ctrl-C.
+template <class Compute>
+auto without_gil(const Compute& compute) {
+  const py::gil_scoped_release release;
+  const InterruptScope scope(raise_pending_signal);
+  return compute();
+}
+
+}  // namespace mlopt

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include "bindings/bindings.hpp"
+#include "core/dispatch.hpp"
+#include "core/threads.hpp"
+
+namespace mlopt {
+namespace {
+
+Rows dense_rows(const py::array& values, bool mapped) {
+  const Index size = values.itemsize();
+  return {.table = {.values = values.data(),
+                    .single_precision = size == 4,
+                    .rows = values.shape(0),
+                    .columns = values.shape(1),
+                    .row_stride = values.strides(0) / size,
+                    .column_stride = values.strides(1) / size,
+                    .mapped = mapped},
+          .weights = {},
+          .owners = {values}};
+}
+
+/// SciPy lets a matrix hold indices outside its shape, and kernels would follow them.
+void check_structure(const Table& table, Index stored) {
+  const Index* starts = table.row_starts;
+  bool sound = starts[0] >= 0 && starts[table.rows] <= stored && std::is_sorted(starts, starts + table.rows + 1);
+  for (Index row = 0; sound && row < table.rows; ++row) {
+    sound = starts[row] == starts[row + 1] || (table.column_indices[starts[row]] >= 0 &&
+                                               table.column_indices[starts[row + 1] - 1] < table.columns);
+  }
+  if (!sound) throw std::invalid_argument("X is a sparse matrix whose indices lie outside its shape.");
+}
+
+Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,
+                 const Array<Index>& row_starts, Index columns) {
+  const Table table{.values = values.data(),
+                    .single_precision = values.itemsize() == 4,
+                    .rows = row_starts.size() - 1,
+                    .columns = columns,
+                    .row_starts = row_starts.data(),
+                    .column_indices = column_indices.data()};
+  check_structure(table, std::min(values.size(), column_indices.size()));
+  return {.table = table, .weights = {}, .owners = {values, column_indices, row_starts}};
+}
+
+Rows selected(Rows rows, const Array<Index>& numbers) {
+  rows.table = rows.table.select(numbers.data(), numbers.size());
+  rows.owners.push_back(numbers);
+  return rows;
+}
+
+Rows weighted(Rows rows, const Array<double>& weights) {
+  rows.weights = {weights.data()};
+  rows.owners.push_back(weights);
+  return rows;
+}
+
+}  // namespace
+
+Matrix to_matrix(const Array<double>& array) {
+  Matrix matrix(array.shape(0), array.shape(1));
+  std::copy_n(array.data(), array.size(), matrix[0]);
+  return matrix;
+}
+
+Array<double> to_array(const Matrix& matrix) {
+  return Array<double>({matrix.rows(), matrix.columns()}, matrix[0]);
+}
+
+Array<double> to_array(const std::vector<double>& values) {
+  return Array<double>(std::ssize(values), values.data());
+}
+
+const char* to_text(Status status) {
+  if (status == Status::converged) return "converged";
+  return status == Status::max_iter ? "max_iter" : "stopped";
+}
+
+Progress to_progress(const py::object& observer) {
+  if (observer.is_none()) return {};
+  return Progress([call = py::handle(observer)](const char* stage, Index steps, double objective) {
+    const py::gil_scoped_acquire acquire;
+    return call(stage, steps, objective).cast<bool>();
+  });
+}
+
+void raise_pending_signal() {
+  const py::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+void bind_core(py::module_& module) {
+  py::class_<Rows>(module, "Rows")
+      .def_static("dense", dense_rows)
+      .def_static("sparse", sparse_rows)
+      .def("selected", selected)
+      .def("weighted", weighted);
+  module.def("thread_count", thread_count);
+  module.def("set_thread_count", set_thread_count);
+  module.def("available_levels", available_levels);
+  module.def("level", current_level_name);
+  module.def("set_level", set_level);
+  module.attr("compiler") = MLOPT_COMPILER;
+}
+
+}  // namespace mlopt

@@ -1,0 +1,8 @@
+// threadpoolctl finds the library by this module's name.
+#include "bindings/bindings.hpp"
+
+PYBIND11_MODULE(_mlopt_core, module) {
+  module.doc() = "Compiled kernels of mlopt. Not a public interface.";
+  mlopt::bind_core(module);
+  mlopt::bind_cluster(module);
+}

@@ -1,0 +1,132 @@
+// The labels and bounds of all rows, and the search pass that keeps them up to date.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <span>
+#include <vector>
+
+#include "cluster/kernels/moves.hpp"
+#include "cluster/kernels/tile_search.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+template <class Filter>
+class Assignment {
+ public:
+  /// The lower bounds may take `bound_bytes` for each row.
+  Assignment(PackedRows<Filter>& rows, Index bound_bytes)
+      : rows_(rows), tiles_(rows.tiles()), most_groups_(bound_bytes / 4), moves_(tiles_) {}
+
+  [[nodiscard]] std::int32_t* labels() const { return labels_.data(); }
+  [[nodiscard]] const float* upper_bounds() const { return upper_.data(); }
+  [[nodiscard]] const Moves& moves() const { return moves_; }
+
+  void expect_jump() { fresh_ = true; }
+
+  /// Frees the lower bounds, which the next search rebuilds.
+  void release() {
+    lower_ = {};
+    fresh_ = true;
+  }
+
+  /// Relabels the rows. Each move's `other` is the old label, or -1 for none.
+  void assign(const Matrix& centres) { search<false>(centres, nullptr); }
+
+  /// Leaves the labels alone. Each move's `other` is where Hartigan's rule would send the row.
+  void propose(const Matrix& means, const Index* counts) { search<true>(means, counts); }
+
+ private:
+  /// More groups prune more, but each costs a bound per row in every pass, and memory.
+  [[nodiscard]] int group_bits(Index centres) const {
+    const double balanced = std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * (getenv("GB") ? atof(getenv("GB")) : 2));
+    const Index groups = std::clamp<Index>(std::llround(balanced), 1, most_groups_);
+    int bits = Filter::least_group_bits;
+    while (divide_up(centres, Index{1} << bits) > groups) ++bits;
+    return bits;
+  }
+
+  void prepare(const Matrix& centres, const Index* counts) {
+    const Index padded_rows = tiles_.count() * stride();
+    const bool first_pass = labels_.data() == nullptr;
+    if (first_pass) {
+      labels_.reserve(padded_rows);
+      upper_.reserve(padded_rows);
+      parallel_ranges(tiles_.total, 2, [&](Index first, Index end) {
+        std::fill(labels_.data() + first, labels_.data() + end, -1);
+      });
+      std::fill(labels_.data() + tiles_.total, labels_.data() + padded_rows, 0);
+    }
+    fresh_ = fresh_ || centres.rows() != centres_.rows();
+    if (fresh_) {
+      centres_ = centres;
+      targets_.reset(Grouping::by_position(centres, group_bits(centres.rows())), centres_, rows_.frame());
+      lower_.reserve(padded_rows * targets_.grouping.groups());
+    }
+    if (!fresh_ || counts != nullptr) targets_.advance(centres_, centres, rows_.frame(), counts);
+  }
+
+  [[nodiscard]] Index stride() const { return std::min(tiles_.size, round_up(tiles_.total, lanes)); }
+
+  template <bool Hartigan>
+  void search(const Matrix& centres, const Index* counts) {
+    prepare(centres, counts);
+    const ExactCentres exact(centres_, rows_.table());
+    const Index groups = targets_.grouping.groups();
+    const double cycles = rows_.cycles(centres.rows()) / (fresh_ ? 1 : 2);
+    parallel_for(tiles_.count(), cycles, [&](Index tile, int worker) {
+      const Index first = tiles_.first(tile);
+      const TileBounds bounds{.labels = labels_.data() + first,
+                              .upper = upper_.data() + first,
+                              .lower = lower_.data() + (first * groups),
+                              .stride = stride()};
+      SearchScratch& scratch = scratch_[worker];
+      TileSearch<Filter, Hartigan> search(rows_, targets_, exact, tile, worker, bounds, scratch);
+      record<Hartigan>(tile, {scratch.searched.data(), static_cast<std::size_t>(search.run(fresh_))},
+                       scratch.winning_slots.data(), bounds);
+    });
+    fresh_ = false;
+  }
+
+  template <bool Hartigan>
+  void record(Index tile, std::span<const Offset> searched, const std::int32_t* winning_slots,
+              TileBounds bounds) {
+    const Grouping& grouping = targets_.grouping;
+    const Index* centre_of = grouping.centre_of.data();
+    std::int32_t* labels = labels_.data() + tiles_.first(tile);
+    Move* const moves = moves_.room(tile);
+    Index count = 0;
+    for (const Offset row : searched) {
+      const auto winner = static_cast<std::int32_t>(centre_of[winning_slots[row]]);
+      const std::int32_t label = labels[row];
+      moves[count] = {.other = Hartigan ? winner : label, .row = row};
+      count += winner != label ? 1 : 0;
+      if constexpr (!Hartigan) labels[row] = winner;
+    }
+    moves_.set_count(tile, count);
+    if constexpr (Hartigan) {
+      // Whichever of the two clusters the row ends in, these bounds hold.
+      for (const Move move : moves_.of(tile)) {
+        bounds.upper[move.row] = infinity;
+        bounds.lower_of(grouping.slot_of[move.other] >> grouping.bits)[move.row] = 0;
+        bounds.lower_of(grouping.slot_of[labels[move.row]] >> grouping.bits)[move.row] = 0;
+      }
+    }
+  }
+
+  PackedRows<Filter>& rows_;
+  Blocks tiles_;
+  Index most_groups_;
+  Matrix centres_;
+  Targets<Filter> targets_;
+  Buffer<std::int32_t> labels_;
+  Buffer<float> upper_;
+  Buffer<float> lower_;
+  Moves moves_;
+  PerWorker<SearchScratch> scratch_;
+  bool fresh_ = true;
+};
+
+MLOPT_KERNELS_END

@@ -1,0 +1,35 @@
+// Centres as the exact float64 arithmetic needs them.
+#pragma once
+
+#include <vector>
+
+#include "core/matrix.hpp"
+#include "core/rows.hpp"
+#include "core/threads.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+class ExactCentres {
+ public:
+  /// The matrix must outlive this object.
+  ExactCentres(const Matrix& centres, const Table& rows) : centres_(centres) {
+    if (!rows.sparse()) return;
+    squared_norms_.resize(centres.rows());
+    parallel_ranges(centres.rows(), centres.columns() / 2, [&](Index first, Index end) {
+      for (Index centre = first; centre < end; ++centre) {
+        squared_norms_[centre] = squared_norm(centres[centre], centres.columns());
+      }
+    });
+  }
+
+  MLOPT_INLINE Point operator[](Index centre) const {
+    return {.values = centres_[centre],
+            .squared_norm = squared_norms_.empty() ? 0 : squared_norms_[centre]};
+  }
+
+ private:
+  const Matrix& centres_;
+  std::vector<double> squared_norms_;
+};
+
+MLOPT_KERNELS_END

@@ -1,0 +1,84 @@
+// The coordinates in which the low-precision filters work.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/matrix.hpp"
+#include "core/rows.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// Squared norms beyond this, in a frame, are too close to the top of float32 for a filter.
+constexpr float largest_squared_norm = 1e32F;
+
+/// Half a unit in the last place of a float32.
+constexpr float rounding = 0x1p-24F;
+
+/// Maps x to `(x - origin) * scale`, so that typical rows are of order one. It comes from a few
+/// rows, and affects only speed: the filters' error bounds hold in any frame.
+struct Frame {
+  /// Zero for sparse rows, which must stay sparse.
+  std::vector<double> origin;
+  /// A power of two.
+  double scale = 1;
+
+  Frame(const Table& sampled, bool centred) : origin(sampled.columns) {
+    const Index count = std::min<Index>(sampled.rows, 128);
+    std::vector<Index> stored(count);
+    for (Index i = 0; i < count; ++i) stored[i] = sampled.stored_row(i * sampled.rows / count);
+    const Table sample = sampled.select(stored.data(), count);
+    if (centred) {
+      // Starting from a row and leaving out the far ones keeps outliers from dragging the origin.
+      copy_row(sample, count / 2, origin.data());
+      move_to_mean_of_near_rows(sample);
+    }
+    std::vector<double> reaches = reaches_of(sample);
+    std::erase(reaches, 0.0);
+    if (reaches.empty()) return;
+    if (std::ranges::max(reaches) < 1e-145) reject_underflow();
+    scale = std::ldexp(1.0, -std::clamp(std::ilogb(median(reaches)), -500, 500));
+  }
+
+ private:
+  static double median(std::vector<double> values) {
+    std::ranges::nth_element(values, values.begin() + (std::ssize(values) / 2));
+    return values[values.size() / 2];
+  }
+
+  /// Each row's distance from the origin.
+  [[nodiscard]] std::vector<double> reaches_of(const Table& sample) const {
+    std::vector<double> reaches(sample.rows);
+    const Point point{.values = origin.data(), .squared_norm = 0};
+    with_reader(sample, [&](auto& reader) {
+      for (Index i = 0; i < sample.rows; ++i) {
+        const auto row = reader[i];
+        reaches[i] = std::sqrt(row.products(point.values, point.values).squared_length);
+        if (!std::isfinite(reaches[i])) require_finite(sample, 0, sample.rows);
+        if (reaches[i] > 0) continue;
+        row.for_each([&](Index column, double value) {  // The squares may have underflowed.
+          reaches[i] = std::max(reaches[i], std::abs(value - origin[column]));
+        });
+      }
+    });
+    return reaches;
+  }
+
+  void move_to_mean_of_near_rows(const Table& sample) {
+    const std::vector<double> reaches = reaches_of(sample);
+    const double limit = std::min(4 * median(reaches), 1e150);
+    std::vector<double> offsets(origin.size());
+    double count = 0;
+    with_reader(sample, [&](auto& reader) {
+      for (Index i = 0; i < sample.rows; ++i) {
+        if (reaches[i] > limit) continue;
+        reader[i].add_to(offsets.data(), 1.0, origin.data());
+        ++count;
+      }
+    });
+    for (Index column = 0; column < sample.columns; ++column) origin[column] += offsets[column] / count;
+  }
+};
+
+MLOPT_KERNELS_END

@@ -1,0 +1,120 @@
+// The provider of k-means passes for rows in memory.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "cluster/kernels.hpp"
+#include "cluster/kernels/assignment.hpp"
+#include "cluster/kernels/cluster_sums.hpp"
+#include "cluster/kernels/inertia.hpp"
+#include "cluster/kernels/potential.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+template <class Filter>
+class MemoryPasses final : public LocalPasses {
+ public:
+  MemoryPasses(const Table& table, Weights weights)
+      : table_(table),
+        weights_(weights),
+        frame_(table, Filter::centred),
+        rows_(table, frame_, !table.mapped),
+        assignment_(rows_, bound_bytes(table)),
+        sums_(table, weights) {}
+
+  [[nodiscard]] Index rows() const override { return table_.rows; }
+  [[nodiscard]] Index columns() const override { return table_.columns; }
+  [[nodiscard]] const std::int32_t* labels() const override { return assignment_.labels(); }
+
+  Matrix draw_by_weight(Index count, std::uint64_t seed) override {
+    assignment_.release();
+    potential_ = std::make_unique<Potential<Filter>>(rows_, weights_);
+    return potential_->draw_between(count, count, seed);
+  }
+
+  void add_seeds(const Matrix& seeds) override { potential_->add_seeds(seeds); }
+
+  SeedPool& seed_pool(Index size, std::uint64_t seed) override {
+    sample_.reset();
+    if (size >= table_.rows || potential_->potential() == 0) return *potential_;
+    sample_ = potential_->sample(size, seed);
+    return *sample_;
+  }
+
+  void expect_jump() override { assignment_.expect_jump(); }
+
+  const Summary& assign(const Matrix& centres) override {
+    sample_.reset();
+    potential_.reset();
+    assignment_.assign(centres);
+    sums_.apply(assignment_.moves(), labels(), centres);
+    return sums_.summary();
+  }
+
+  const Summary& move_single_rows() override {
+    assignment_.propose(sums_.summary().means, sums_.counts().data());
+    sums_.move_singly(assignment_.moves(), assignment_.labels());
+    return sums_.summary();
+  }
+
+  FarRows farthest(const Matrix& centres, Index count) override {
+    // Distance and negated row, so that the earlier of two equal rows counts as farther.
+    using Entry = std::pair<double, Index>;
+    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> kept;
+    const ExactCentres exact(centres, table_);
+    const float* upper = assignment_.upper_bounds();
+    with_reader(table_, [&](auto& reader) {
+      double threshold = 0;
+      for (Index row = 0; row < table_.rows; ++row) {
+        if (row % 4096 == 0) check_interrupt();
+        if (upper[row] < threshold) continue;
+        const Point centre = exact[labels()[row]];
+        const double distance = reader[row].squared_distance(centre);
+        // The mean of equal sparse rows can miss them by a rounding error.
+        if (distance <= 1e-26 * centre.squared_norm) continue;
+        kept.emplace(distance, -row);
+        if (std::ssize(kept) > count) kept.pop();
+        if (std::ssize(kept) == count) threshold = std::sqrt(kept.top().first) * frame_.scale;
+      }
+    });
+    FarRows far{.rows = Matrix(std::ssize(kept), table_.columns),
+                .labels = std::vector<Index>(kept.size()),
+                .weights = std::vector<double>(kept.size())};
+    for (; !kept.empty(); kept.pop()) {
+      const Index position = std::ssize(kept) - 1;
+      const Index row = -kept.top().second;
+      copy_row(table_, row, far.rows[position]);
+      far.labels[position] = labels()[row];
+      far.weights[position] = weights_[row];
+    }
+    return far;
+  }
+
+  double inertia(const Matrix& centres) override {
+    return direct_inertia(table_, weights_, centres, labels());
+  }
+
+ private:
+  /// The packed rows and the lower bounds together take at most the size of X, plus 56 bytes a
+  /// row, plus 16 MiB. A mapped file gets no share of its own size.
+  static Index bound_bytes(const Table& table) {
+    const Index spare = table.mapped ? 0 : table.bytes_per_row() - Filter::bytes_per_row(table);
+    return spare + 56 + ((Index{16} << 20) / table.rows);
+  }
+
+  Table table_;
+  Weights weights_;
+  Frame frame_;
+  PackedRows<Filter> rows_;
+  Assignment<Filter> assignment_;
+  ClusterSums sums_;
+  std::unique_ptr<Potential<Filter>> potential_;
+  std::unique_ptr<Potential<Filter>> sample_;
+};
+
+MLOPT_KERNELS_END

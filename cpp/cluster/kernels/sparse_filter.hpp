@@ -1,0 +1,192 @@
+// The filter for CSR rows: float32 dot products at a cost per non-zero. See filter.hpp.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "cluster/kernels/filter.hpp"
+#include "core/buffer.hpp"
+#include "core/threads.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+struct SparseFilter {
+  static constexpr bool centred = false;
+  static constexpr int least_group_bits = 4;
+
+  /// Centres to a block: one cache line for each column.
+  static constexpr int block_size = 16;
+
+  static Index bytes_per_row(const Table& table) { return (4 * table.values_per_row()) + 20; }
+  static double cycles_per_distance(const Table& table) {
+    return static_cast<double>(table.values_per_row() + 4) / 4.0;
+  }
+
+  /// Scaled float32 values. The column indices stay where they are.
+  struct Tile {
+    const std::int32_t** indices = nullptr;
+    Index* starts = nullptr;
+    float* squared_norms = nullptr;
+    float* values = nullptr;
+    /// Bounds the rounding of the longest row's dot product.
+    float relative_error = 0;
+    bool trusted = false;
+
+    static Index bytes(const Table& table, Index first, Index count) {
+      const SparseReader<float> reader(table);
+      Index stored = 0;
+      for (Index row = first; row < first + count; ++row) stored += reader[row].count;
+      return (4 * stored) + (20 * round_up(count, lanes)) + 8;
+    }
+
+    void pack(const Table& table, const Frame& frame, Index first, Index count, std::byte* storage) {
+      const Index padded_rows = round_up(count, lanes);
+      indices = reinterpret_cast<const std::int32_t**>(storage);
+      starts = reinterpret_cast<Index*>(indices + padded_rows);
+      squared_norms = reinterpret_cast<float*>(starts + padded_rows + 1);
+      values = squared_norms + padded_rows;
+      trusted = true;
+      starts[0] = 0;
+      Index longest = 0;
+      const double scale = frame.scale;
+      with_typed<SparseReader>(table, [&](auto& reader) {
+        for (Index i = 0; i < padded_rows; ++i) {
+          auto row = reader[first + std::min(i, count - 1)];
+          if (i >= count) row.count = 0;
+          float* target = values + starts[i];
+          for (Index entry = 0; entry < row.count; ++entry) {
+            target[entry] = static_cast<float>(row.values[entry] * scale);
+          }
+          squared_norms[i] = static_cast<float>(DenseRow<float>{target, row.count}.squared_norm());
+          trusted = trusted && squared_norms[i] < largest_squared_norm;
+          indices[i] = row.indices;
+          starts[i + 1] = starts[i] + row.count;
+          longest = std::max(longest, row.count);
+        }
+      });
+      relative_error = 1.1F * rounding * static_cast<float>(longest + 16);
+      trusted = trusted && relative_error < 0.05F;
+    }
+
+    MLOPT_INLINE void prefetch(Index row) const {
+      __builtin_prefetch(indices[row]);
+      __builtin_prefetch(values + starts[row]);
+    }
+  };
+
+  struct Centres {
+    Buffer<float> values;
+    std::vector<float> squared_norms;
+    Index columns = 0;
+    bool trusted = false;
+
+    void pack(const Table& centres, const Frame& frame, const std::uint8_t* changed) {
+      columns = centres.columns;
+      const Blocks blocks{.total = centres.rows, .size = block_size};
+      const Blocks spans{.total = columns, .size = 256};
+      values.reserve(blocks.count() * block_size * columns);
+      squared_norms.resize(centres.rows);
+      const auto centre = [&](Index slot) {
+        return static_cast<const double*>(centres.values) + (centres.stored_row(slot) * columns);
+      };
+      parallel_ranges(blocks.count() * spans.count(), 8192, [&](Index first, Index end) {
+        for (Index task = first; task < end; ++task) {
+          const Index block = task / spans.count();
+          const Index span = task % spans.count();
+          const Index slot = blocks.first(block);
+          if (std::count(changed + slot, changed + blocks.end(block), 1) == 0) continue;
+          float* target = values.data() + (slot * columns);
+          std::fill(target + (spans.first(span) * block_size), target + (spans.end(span) * block_size), 0.0F);
+          for (Index lane = 0; lane < blocks.length(block); ++lane) {
+            const double* source = centre(slot + lane);
+            for (Index column = spans.first(span); column < spans.end(span); ++column) {
+              target[(column * block_size) + lane] = static_cast<float>(source[column] * frame.scale);
+            }
+          }
+        }
+      });
+      parallel_ranges(centres.rows, columns / 2, [&](Index first, Index end) {
+        for (Index slot = first; slot < end; ++slot) {
+          if (changed[slot] == 0) continue;
+          const double square = squared_norm(centre(slot), columns) * frame.scale * frame.scale;
+          squared_norms[slot] = static_cast<float>(square);
+        }
+      });
+      trusted = std::ranges::max(squared_norms) < largest_squared_norm;
+    }
+  };
+
+  class Batch {
+   public:
+    template <class Rows>
+    MLOPT_INLINE Batch(const Tile& tile, const Centres& centres, Rows rows, float caution = 1)
+        : squared_norm_(rows.read(tile.squared_norms)),
+          tile_(tile),
+          centres_(centres),
+          relative_(caution * tile.relative_error) {
+      for (int lane = 0; lane < lanes; ++lane) rows_[lane] = rows[lane];
+      if constexpr (requires { rows.count; }) used_ = std::min<Index>(rows.count, lanes);
+    }
+
+    template <class Visit>
+    MLOPT_INLINE void scan(Index first, Index count, const Visit& visit) const {
+      const Index end = first + count;
+      for (Index slot = first; slot < end; slot += block_size) {
+        Floats dots[block_size];
+        multiply(slot, dots);
+        for (Index i = 0; i < std::min<Index>(block_size, end - slot); ++i) {
+          visit(slot + i, (squared_norm_ + centres_.squared_norms[slot + i]) - (2 * dots[i]));
+        }
+      }
+    }
+
+    /// The two squared norms add up to at most three times the row's plus twice the estimate.
+    [[nodiscard]] MLOPT_INLINE Floats error(Floats estimate) const {
+      return (1.2F * relative_ * ((3 * squared_norm_) + (2 * estimate))) + smallest_resolved;
+    }
+    [[nodiscard]] MLOPT_INLINE Floats lower(Floats estimate) const {
+      return lower_from_error(*this, estimate);
+    }
+    [[nodiscard]] MLOPT_INLINE Floats upper(Floats estimate) const {
+      return upper_from_error(*this, estimate);
+    }
+    [[nodiscard]] MLOPT_INLINE Floats blur() const { return 100 * error(Floats{}); }
+
+   private:
+    [[gnu::noinline]] void multiply(Index slot, Floats* dots) const {
+      constexpr int vectors = block_size / lanes;
+      const float* block = centres_.values.data() + (slot * centres_.columns);
+      for (int lane = 0; lane < lanes; ++lane) {
+        const Index row = rows_[lane];
+        const std::int32_t* indices = tile_.indices[row];
+        const float* values = tile_.values + tile_.starts[row];
+        const Index count = lane < used_ ? tile_.starts[row + 1] - tile_.starts[row] : 0;
+        Floats even[vectors] = {};
+        Floats odd[vectors] = {};
+        const auto add = [&](Floats* sums, Index entry) {
+          const float* line = block + (Index{indices[entry]} * block_size);
+          MLOPT_UNROLL
+          for (int i = 0; i < vectors; ++i) sums[i] += values[entry] * load(line + (i * lanes));
+        };
+        for (Index entry = 0; entry + 1 < count; entry += 2) {
+          add(even, entry);
+          add(odd, entry + 1);
+        }
+        if (count % 2 != 0) add(even, count - 1);
+        MLOPT_UNROLL
+        for (int i = 0; i < vectors; ++i) dots[(i * lanes) + lane] = even[i] + odd[i];
+      }
+      for (int i = 0; i < vectors; ++i) transpose(dots + (i * lanes));
+    }
+
+    Floats squared_norm_;
+    Index rows_[lanes];
+    const Tile& tile_;
+    const Centres& centres_;
+    Index used_ = lanes;
+    float relative_;
+  };
+};
+
+MLOPT_KERNELS_END

@@ -1,0 +1,43 @@
+// The whole k-means fit: seed, run Lloyd's algorithm, keep the best start, refine.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cluster/lloyd.hpp"
+
+namespace mlopt {
+
+enum class Seeding : std::uint8_t { greedy, random };
+enum class Refinement : std::uint8_t { none, budgeted, thorough };
+
+struct KMeansOptions {
+  Index clusters = 8;
+  /// Given starts, stacked. If there are none, each of the `starts` is seeded by `seeding`.
+  Matrix given;
+  Seeding seeding = Seeding::greedy;
+  Index starts = 1;
+  LloydOptions lloyd;
+  Refinement refinement = Refinement::budgeted;
+  /// Round the centres to float32 before the final labelling.
+  bool single_precision = false;
+  std::uint64_t seed = 0;
+};
+
+struct KMeansReport {
+  Matrix centres;
+  double inertia = 0;
+  /// Clusters that hold a row.
+  Index occupied = 0;
+  Status status = Status::converged;
+  /// Of the best start's Lloyd run.
+  Index iterations = 0;
+  Index refinement_rounds = 0;
+  /// The inertia after each of those iterations and rounds.
+  std::vector<double> history;
+};
+
+/// Leaves `passes` with the labels of the returned centres.
+KMeansReport fit_kmeans(Passes& passes, const KMeansOptions& options, Progress& progress);
+
+}  // namespace mlopt

@@ -1,0 +1,35 @@
+// Lloyd's algorithm.
+#pragma once
+
+#include "cluster/passes.hpp"
+#include "core/progress.hpp"
+
+namespace mlopt {
+
+struct LloydOptions {
+  Index max_iter = 300;
+  /// Stop when the centres' squared steps add up to this share of the mean column variance.
+  double tolerance = 1e-4;
+};
+
+struct LloydReport {
+  Status status = Status::max_iter;
+  Index iterations = 0;
+  /// See `pass_work`.
+  double work = 0;
+  /// The last labels' clusters. Its means are the centres that the run ended on.
+  Summary clusters;
+};
+
+/// Work is counted in full passes, each of which measures every row against every centre. A pass
+/// that moves few rows skips most of that. The count depends on the labels alone, so that the
+/// layout of the data, the processor and the clock have no say in a result.
+double pass_work(const Passes& passes, const Summary& summary);
+
+/// The next centres: the means, except that each empty cluster takes one of the rows farthest
+/// from their centres. Returns whether any did. Follows `passes.assign(centres)`.
+bool reseed_empty_clusters(Passes& passes, const Matrix& centres, Summary& summary);
+
+LloydReport lloyd(Passes& passes, Matrix centres, const LloydOptions& options, Progress& progress);
+
+}  // namespace mlopt

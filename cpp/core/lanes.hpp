@@ -1,0 +1,108 @@
+// Moving data between lanes: transposition, and lists of the lanes that pass a test.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <utility>
+
+#include "core/simd.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// The first `count` lanes, or all of them.
+MLOPT_INLINE LaneBits first_lanes(Index count) { return (1U << (count < lanes ? count : lanes)) - 1; }
+
+/// Removes the lowest lane from `bits`, and returns it.
+MLOPT_INLINE int pop_lane(LaneBits& bits) {
+  const int lane = __builtin_ctz(bits);
+  bits &= bits - 1;
+  return lane;
+}
+
+MLOPT_INLINE Ints lane_numbers() {
+  static constexpr std::array<std::int32_t, 16> numbers{0, 1, 2,  3,  4,  5,  6,  7,
+                                                        8, 9, 10, 11, 12, 13, 14, 15};
+  return load(numbers.data());
+}
+
+/// For each byte, the positions of its set bits, and how many there are.
+struct SetBits {
+  std::uint16_t positions[256][8];
+  std::uint8_t counts[256];
+};
+
+inline constexpr SetBits set_bits = [] {
+  SetBits table{};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    for (std::uint16_t bit = 0; bit < 8; ++bit) {
+      if (((byte >> bit) & 1U) != 0) table.positions[byte][table.counts[byte]++] = bit;
+    }
+  }
+  return table;
+}();
+
+/// Writes `first + lane` at `end` for each lane in `bits`, without branching, and returns the new
+/// end. It may write eight entries past that.
+MLOPT_INLINE std::uint16_t* append_lanes(std::uint16_t* end, Index first, LaneBits bits) {
+  MLOPT_UNROLL
+  for (int shift = 0; shift < lanes; shift += 8) {
+    const LaneBits byte = (bits >> shift) & 0xffU;
+    store(end, load<std::uint16_t, 8>(set_bits.positions[byte]) +
+                   static_cast<std::uint16_t>(first + shift));
+    end += set_bits.counts[byte];
+  }
+  return end;
+}
+
+/// Where a lane of `exchange` comes from, counting through both inputs. Steps 1 and 2 stay within
+/// 128 bits, in the patterns of the unpack instructions; larger steps move whole 128-bit parts.
+constexpr int exchange_source(int lane, int step, bool high) {
+  if (step >= 4) return (lane & step) != 0 ? lanes + lane - (high ? 0 : step) : lane + (high ? step : 0);
+  const int within = step == 1 ? (lane & 3) / 2 : lane & 1;
+  return (lane & ~3) + within + (high ? 2 : 0) + ((lane & step) != 0 ? lanes : 0);
+}
+
+template <int Step, bool High, std::size_t... Lane>
+MLOPT_INLINE Floats exchange(Floats left, Floats right, std::index_sequence<Lane...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(left, right, exchange_source(Lane, Step, High)...);
+#else
+  return __builtin_shuffle(left, right, Ints{exchange_source(Lane, Step, High)...});
+#endif
+}
+
+template <int Step>
+MLOPT_INLINE void exchange_pairs(Floats* square) {
+  MLOPT_UNROLL
+  for (int row = 0; row < lanes; ++row) {
+    if ((row & Step) != 0) continue;
+    const Floats left = square[row];
+    const Floats right = square[row + Step];
+    square[row] = exchange<Step, false>(left, right, std::make_index_sequence<lanes>{});
+    square[row + Step] = exchange<Step, true>(left, right, std::make_index_sequence<lanes>{});
+  }
+  if constexpr (2 * Step < lanes) exchange_pairs<2 * Step>(square);
+}
+
+/// Transposes `lanes` vectors in place.
+MLOPT_INLINE void transpose(Floats* square) {
+  exchange_pairs<1>(square);
+  MLOPT_UNROLL
+  for (int row = 0; row < lanes; row += 4) {  // The unpack patterns swap the middle two of four.
+    const Floats second = square[row + 1];
+    square[row + 1] = square[row + 2];
+    square[row + 2] = second;
+  }
+}
+
+/// Lane i of the result is the sum of vector i. Overwrites the vectors.
+MLOPT_INLINE Floats sum_each(Floats* square) {
+  transpose(square);
+  Floats total = square[0];
+  MLOPT_UNROLL
+  for (int row = 1; row < lanes; ++row) total += square[row];
+  return total;
+}
+
+MLOPT_KERNELS_END

@@ -1,0 +1,51 @@
+// A small owned matrix: centres, sums and other things whose size ignores the row count.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/table.hpp"
+
+namespace mlopt {
+
+/// Row-major float64.
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(Index rows, Index columns) : rows_(rows), columns_(columns), values_(rows * columns) {}
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index columns() const { return columns_; }
+
+  double* operator[](Index row) { return values_.data() + (row * columns_); }
+  const double* operator[](Index row) const { return values_.data() + (row * columns_); }
+
+  /// Keeps the leading rows; new ones are zero.
+  void resize(Index rows) {
+    rows_ = rows;
+    values_.reserve(rows * columns_);
+    values_.resize(rows * columns_);
+  }
+
+  void set_row(Index row, const double* values) { std::copy_n(values, columns_, (*this)[row]); }
+
+  void append(const Matrix& other) {
+    rows_ += other.rows_;
+    values_.insert(values_.end(), other.values_.begin(), other.values_.end());
+  }
+
+  [[nodiscard]] Table table() const {
+    return {.values = values_.data(),
+            .rows = rows_,
+            .columns = columns_,
+            .row_stride = columns_,
+            .column_stride = 1};
+  }
+
+ private:
+  Index rows_ = 0;
+  Index columns_ = 0;
+  std::vector<double> values_;
+};
+
+}  // namespace mlopt

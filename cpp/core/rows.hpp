@@ -1,0 +1,262 @@
+// Typed access to the rows of a table, and exact float64 arithmetic on one row.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "core/errors.hpp"
+#include "core/simd.hpp"
+#include "core/table.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// Sums `term(column, read)` over the columns, where `read(pointer)` loads float64 values. It is
+/// called with vectors, then with scalars for the remainder.
+template <class Term>
+MLOPT_INLINE double sum_columns(Index columns, const Term& term) {
+  constexpr Index width = lanes_of<double>;
+  double total = 0;
+  Index column = 0;
+  if (columns >= width) {
+    const auto read = [](const auto* source) { return widen(source); };
+    Doubles even{};
+    Doubles odd{};
+    for (; column + (4 * width) <= columns; column += 4 * width) {
+      even += term(column, read) + term(column + width, read);
+      odd += term(column + (2 * width), read) + term(column + (3 * width), read);
+    }
+    for (; column + width <= columns; column += width) even += term(column, read);
+    total = sum(even + odd);
+  }
+  const auto read = [](const auto* source) { return static_cast<double>(*source); };
+  for (Index left = 0; left < width - 1 && column < columns; ++left) total += term(column++, read);
+  return total;
+}
+
+/// A point to measure distances from. Only sparse rows need its squared norm.
+struct Point {
+  const double* values;
+  double squared_norm;
+};
+
+/// A row's squared length and its dot product with a vector, both taken from an anchor.
+struct Products {
+  double squared_length;
+  double dot;
+};
+
+template <class Value>
+struct DenseRow {
+  const Value* values;
+  Index columns;
+
+  [[nodiscard]] MLOPT_INLINE double squared_distance(Point point) const {
+    return sum_columns(columns, [&](Index column, const auto& read) {
+      const auto difference = read(values + column) - read(point.values + column);
+      return difference * difference;
+    });
+  }
+
+  [[nodiscard]] MLOPT_INLINE double squared_norm() const {
+    return sum_columns(columns, [&](Index column, const auto& read) {
+      return read(values + column) * read(values + column);
+    });
+  }
+
+  /// Adds `weight * (row - anchor)` to `sums`, and returns the squared length of that difference.
+  MLOPT_INLINE double add_to(double* sums, double weight, const double* anchor) const {
+    return sum_columns(columns, [&](Index column, const auto& read) {
+      const auto difference = read(values + column) - read(anchor + column);
+      store(sums + column, read(sums + column) + (weight * difference));
+      return difference * difference;
+    });
+  }
+
+  [[nodiscard]] MLOPT_INLINE Products products(const double* vector, const double* anchor) const {
+    const double dot = sum_columns(columns, [&](Index column, const auto& read) {
+      return (read(values + column) - read(anchor + column)) * read(vector + column);
+    });
+    return {.squared_length = squared_distance({.values = anchor, .squared_norm = 0}), .dot = dot};
+  }
+
+  /// Calls `visit(column, value)` for each stored value.
+  template <class Visit>
+  MLOPT_INLINE void for_each(const Visit& visit) const {
+    for (Index column = 0; column < columns; ++column) visit(column, values[column]);
+  }
+};
+
+inline double squared_distance(const double* left, const double* right, Index columns) {
+  return DenseRow<double>{left, columns}.squared_distance({.values = right, .squared_norm = 0});
+}
+
+inline double squared_norm(const double* values, Index columns) {
+  return DenseRow<double>{values, columns}.squared_norm();
+}
+
+/// The same operations at a cost per non-zero. Its anchor is always the origin, since any other
+/// would make the difference dense.
+template <class Value>
+struct SparseRow {
+  const Value* values;
+  const std::int32_t* indices;
+  Index count;
+  Index columns;
+
+  [[nodiscard]] double squared_distance(Point point) const {
+    double stored = 0;
+    double covered = 0;
+    for_each([&](Index column, double value) {
+      const double coordinate = point.values[column];
+      stored += (value - coordinate) * (value - coordinate);
+      covered += coordinate * coordinate;
+    });
+    const double distance = stored + (point.squared_norm - covered);
+    if (distance >= 0x1p-8 * point.squared_norm) return distance;
+    // The subtraction has cancelled too many digits: add up the other columns directly.
+    Index next = 0;
+    for_each([&](Index column, double) {
+      stored += MLOPT_LEVEL::squared_norm(point.values + next, column - next);
+      next = column + 1;
+    });
+    return stored + MLOPT_LEVEL::squared_norm(point.values + next, columns - next);
+  }
+
+  [[nodiscard]] double squared_norm() const { return DenseRow<Value>{values, count}.squared_norm(); }
+
+  double add_to(double* sums, double weight, const double* /*anchor*/) const {
+    for_each([&](Index column, double value) { sums[column] += weight * value; });
+    return squared_norm();
+  }
+
+  [[nodiscard]] Products products(const double* vector, const double* /*anchor*/) const {
+    double dot = 0;
+    for_each([&](Index column, double value) { dot += value * vector[column]; });
+    return {.squared_length = squared_norm(), .dot = dot};
+  }
+
+  template <class Visit>
+  MLOPT_INLINE void for_each(const Visit& visit) const {
+    for (Index entry = 0; entry < count; ++entry) visit(indices[entry], values[entry]);
+  }
+};
+
+/// Reads rows in place where they are contiguous, and otherwise gathers them. A row stays valid
+/// until the next is read.
+template <class Value>
+class DenseReader {
+ public:
+  explicit DenseReader(const Table& table)
+      : table_(table),
+        values_(static_cast<const Value*>(table.values)),
+        contiguous_(table.column_stride == 1 || table.columns == 1) {}
+
+  MLOPT_INLINE DenseRow<Value> operator[](Index row) {
+    if (contiguous_) return {start(row), table_.columns};
+    if (row < first_ || row >= end_) gather_from(row);
+    return {window_.data() + ((row - first_) * table_.columns), table_.columns};
+  }
+
+  MLOPT_INLINE void prefetch(Index row) const {
+    const Index step = contiguous_ ? 64 / sizeof(Value) : 1;
+    const Value* source = start(row);
+    for (Index column = 0; column < std::min(table_.columns, 16 * step); column += step) {
+      __builtin_prefetch(source + (column * table_.column_stride));
+    }
+  }
+
+ private:
+  [[nodiscard]] MLOPT_INLINE const Value* start(Index row) const {
+    return values_ + (table_.stored_row(row) * table_.row_stride);
+  }
+
+  /// When rows are read in sequence, takes many at once, so that each cache line is fetched once.
+  void gather_from(Index row) {
+    constexpr Index most = 64;
+    const Index columns = table_.columns;
+    const Index wanted = row == end_ ? std::min(4 * (end_ - first_), most) : 1;
+    const Index count = std::clamp<Index>(std::min(wanted, 65536 / columns), 1, table_.rows - row);
+    if (std::ssize(window_) < count * columns) window_.resize(count * columns);
+    const Value* starts[most];
+    for (Index i = 0; i < count; ++i) starts[i] = start(row + i);
+    const Index stride = table_.column_stride;
+    for (Index first = 0; first < columns; first += 8) {
+      const Index end = std::min(columns, first + 8);
+      for (Index i = 0; i < count; ++i) {
+        Value* target = window_.data() + (i * columns);
+        for (Index column = first; column < end; ++column) target[column] = starts[i][column * stride];
+      }
+    }
+    first_ = row;
+    end_ = row + count;
+  }
+
+  Table table_;
+  const Value* values_;
+  bool contiguous_;
+  std::vector<Value> window_;
+  Index first_ = 0;
+  Index end_ = 0;
+};
+
+template <class Value>
+class SparseReader {
+ public:
+  explicit SparseReader(const Table& table) : table_(table) {}
+
+  MLOPT_INLINE SparseRow<Value> operator[](Index row) const {
+    const Index* start = table_.row_starts + table_.stored_row(row);
+    return {static_cast<const Value*>(table_.values) + start[0], table_.column_indices + start[0],
+            start[1] - start[0], table_.columns};
+  }
+
+  MLOPT_INLINE void prefetch(Index row) const {
+    __builtin_prefetch((*this)[row].values);
+    __builtin_prefetch((*this)[row].indices);
+  }
+
+ private:
+  Table table_;
+};
+
+/// Calls `action(reader)` with the `Reader` for the table's value type.
+template <template <class> class Reader, class Action>
+auto with_typed(const Table& table, const Action& action) {
+  if (table.single_precision) {
+    Reader<float> reader(table);
+    return action(reader);
+  }
+  Reader<double> reader(table);
+  return action(reader);
+}
+
+/// Calls `action(reader)` with the reader for the table's layout and value type.
+template <class Action>
+auto with_reader(const Table& table, const Action& action) {
+  return table.sparse() ? with_typed<SparseReader>(table, action)
+                        : with_typed<DenseReader>(table, action);
+}
+
+/// Writes a row out as dense float64.
+inline void copy_row(const Table& table, Index row, double* target) {
+  if (table.sparse()) std::fill_n(target, table.columns, 0.0);
+  with_reader(table, [&](auto& reader) {
+    reader[row].for_each([&](Index column, double value) { target[column] = value; });
+  });
+}
+
+/// Names the first NaN or infinity in a range of rows. Passes call it when a result looks wrong,
+/// so that clean data pays for no check.
+inline void require_finite(const Table& table, Index first, Index end) {
+  with_reader(table, [&](auto& reader) {
+    for (Index row = first; row < end; ++row) {
+      reader[row].for_each([&](Index column, double value) {
+        if (!std::isfinite(value)) reject_non_finite(value, table.stored_row(row), column);
+      });
+    }
+  });
+}
+
+MLOPT_KERNELS_END

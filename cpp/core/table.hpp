@@ -1,0 +1,72 @@
+// A read-only view of the user's rows, in the type and layout that they came in.
+#pragma once
+
+#include <cstdint>
+
+namespace mlopt {
+
+using Index = std::int64_t;
+
+/// Dense with any strides, or CSR with sorted, distinct columns. Owns nothing.
+struct Table {
+  const void* values = nullptr;
+  bool single_precision = false;
+  Index rows = 0;
+  Index columns = 0;
+
+  // Dense only, counted in elements.
+  Index row_stride = 0;
+  Index column_stride = 0;
+
+  // CSR only.
+  const Index* row_starts = nullptr;
+  const std::int32_t* column_indices = nullptr;
+
+  /// If set, row i of the view is row `selection[i]` of the storage.
+  const Index* selection = nullptr;
+
+  /// The storage is a mapped file, which may exceed memory: no pass may keep a copy of it.
+  bool mapped = false;
+
+  [[nodiscard]] bool sparse() const { return row_starts != nullptr; }
+
+  [[nodiscard]] Index stored_row(Index row) const {
+    return selection != nullptr ? selection[row] : row;
+  }
+
+  /// Mean number of stored values in a row. For a selection of sparse rows it is an estimate.
+  [[nodiscard]] Index values_per_row() const {
+    if (!sparse() || rows == 0) return columns;
+    const Index sampled = rows < 1024 ? rows : 1024;
+    Index total = 0;
+    for (Index i = 0; i < sampled; ++i) {
+      const Index row = stored_row(i * rows / sampled);
+      total += row_starts[row + 1] - row_starts[row];
+    }
+    return total / sampled;
+  }
+
+  [[nodiscard]] Index bytes_per_row() const {
+    return values_per_row() * ((single_precision ? 4 : 8) + (sparse() ? 4 : 0));
+  }
+
+  /// The same storage, seen through other stored-row numbers.
+  [[nodiscard]] Table select(const Index* stored_rows, Index count) const {
+    Table view = *this;
+    view.selection = stored_rows;
+    view.rows = count;
+    return view;
+  }
+};
+
+/// One weight per row of a table, or 1 for all of them.
+struct Weights {
+  const double* values = nullptr;
+
+  double operator[](Index row) const { return values != nullptr ? values[row] : 1.0; }
+};
+
+constexpr Index divide_up(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
+constexpr Index round_up(Index value, Index step) { return divide_up(value, step) * step; }
+
+}  // namespace mlopt

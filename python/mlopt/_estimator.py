@@ -1,0 +1,43 @@
+"""What all estimators share: stored state, and the memory of the columns they were fitted on."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from mlopt._storage import Stored
+from mlopt._validation import Table, as_table
+
+
+class Estimator(Stored, BaseEstimator):
+    """A fit changes nothing until `_adopt`, so one that fails leaves the model as it was."""
+
+    n_features_in_: int
+
+    def _adopt(self, table: Table, **fitted: Any) -> None:
+        """Replace all fitted attributes at once."""
+        fitted["n_features_in_"] = table.n_columns
+        if table.names is None:
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            fitted["feature_names_in_"] = table.names
+        self.__dict__.update(fitted)
+
+    def _table_like_training(self, X: Any) -> Table:
+        """Validate new data against the columns seen in `fit`."""
+        if "n_features_in_" not in self.__dict__:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call fit first."
+            )
+        table = as_table(X)
+        names = self.__dict__.get("feature_names_in_")
+        if names is None or table.names is None:
+            same_names = names is table.names
+        else:
+            same_names = names.tolist() == table.names.tolist()
+        if not same_names or table.n_columns != self.n_features_in_:
+            # For scikit-learn's own errors and warnings, which users' code may match.
+            described = table.values if table.names is None else X
+            validate_data(self, described, reset=False, skip_check_array=True)
+        return table

@@ -1,0 +1,43 @@
+"""Connects a solver's steps to the user's progress bar and callback."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mlopt._result import Result
+
+Callback = Callable[[Result], object]
+Observer = Callable[[str, int, float], bool]
+
+
+@contextmanager
+def observing(title: str, verbose: int, callback: Callback | None) -> Iterator[Observer | None]:
+    """Yield what the kernels call after each step, or None if nobody is watching."""
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be callable or None, got {callback!r}.")
+    if not verbose and callback is None:
+        yield None
+        return
+
+    from tqdm.auto import tqdm
+
+    with tqdm(desc=title, unit=" steps", disable=not verbose) as bar:
+
+        def observe(stage: str, n_iter: int, objective: float) -> bool:
+            bar.set_postfix(stage=stage, objective=f"{objective:.8g}", refresh=False)
+            bar.update()
+            if callback is None:
+                return False
+            so_far = Result(
+                fun=objective,
+                success=False,
+                status="running",
+                message="In progress.",
+                n_iter=n_iter,
+                method=stage,
+            )
+            try:
+                return bool(callback(so_far))
+            except StopIteration:
+                return True
+
+        yield observe

@@ -1,0 +1,81 @@
+"""The report that every solver returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlopt._storage import Stored, public
+
+
+@public
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Stored):
+    """What a solver found, and how good it is.
+
+    Attributes
+    ----------
+    x : ndarray or None
+        The solution of a solver function. Estimators keep theirs in their fitted attributes.
+    fun : float
+        The objective at the solution.
+    success : bool
+        Whether the problem's measure of optimality is met. On a non-convex problem, whether the
+        method's stopping rule is.
+    status : str
+        "converged", "max_iter" or "stopped" (by the callback); "running" within a callback.
+    message : str
+        The status in words.
+    n_iter : int
+        Steps taken.
+    history : ndarray
+        The objective after each step.
+    method : str
+        The method that was really used.
+    details : dict
+        Figures particular to the problem, such as `gradient_norm`. Each is also an attribute.
+    """
+
+    x: NDArray[np.float64] | None = None
+    fun: float
+    success: bool
+    status: str
+    message: str
+    n_iter: int
+    history: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    method: str
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["details"][name]
+        except KeyError:
+            raise AttributeError(f"This Result has no attribute {name!r}.") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.details]
+
+    def __repr__(self) -> str:
+        fields = {
+            "status": f"{self.status} (success={self.success})",
+            "message": self.message,
+            "method": self.method,
+            "x": self.x,
+            "fun": self.fun,
+            "n_iter": self.n_iter,
+            **self.details,
+        }
+        return aligned_lines({name: value for name, value in fields.items() if value is not None})
+
+
+def aligned_lines(fields: dict[str, Any]) -> str:
+    """One `name: value` line for each field, with long arrays abridged."""
+    width = max(map(len, fields))
+    return "\n".join(f"{name:>{width}}: {_brief(value)}" for name, value in fields.items())
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return np.array2string(value, precision=6, threshold=6, max_line_width=200)
+    return f"{value:.8g}" if isinstance(value, float) else str(value)

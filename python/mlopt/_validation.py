@@ -1,0 +1,187 @@
+"""Turns users' data into what the kernels read. They find NaN and infinity on their first pass."""
+
+import mmap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mlopt._mlopt_core import Rows
+
+_FLOAT32 = np.dtype(np.float32)
+_FLOAT64 = np.dtype(np.float64)
+
+# joblib maps any array of a megabyte or more for its workers, and those may as well be cached.
+_LARGEST_CACHED_MAP = 32 * 2**20
+
+
+@dataclass(slots=True)
+class Table:
+    """Validated rows. `values` is the user's own array wherever the kernels can read it."""
+
+    values: Any
+    rows: Rows
+    n_rows: int
+    n_columns: int
+    dtype: np.dtype[Any]
+    """Of results: float32 for float32 data, and float64 for anything else."""
+    names: NDArray[np.object_] | None
+
+
+@dataclass(slots=True)
+class WeightedRows:
+    """The rows of positive weight. Kernels never see the others, so those can affect nothing."""
+
+    rows: Rows
+    n_rows: int
+    kept: NDArray[np.bool_] | None
+    """Which rows these are, or None for all."""
+
+
+def as_table(X: Any) -> Table:
+    """Accept any two-dimensional numeric array, list, data frame or SciPy sparse matrix."""
+    names = None
+    if type(X) is not np.ndarray:
+        if sparse.issparse(X):
+            return _sparse_table(X)
+        if hasattr(X, "columns") and hasattr(X, "dtypes"):
+            X, names = _frame_values(X), _column_names(X)
+    values, dtype = as_floats("X", X)
+    _check_shape(values.shape)
+    mapped = values.nbytes > _LARGEST_CACHED_MAP and _is_mapped(values)
+    return Table(values, Rows.dense(values, mapped), *values.shape, dtype, names)  # type: ignore[call-arg]
+
+
+def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
+    """Return aligned, native floats that hold the data exactly, and the dtype for results."""
+    if type(data) is not np.ndarray:
+        if np.ma.is_masked(data):
+            raise ValueError(f"{name} has masked values. Drop or impute them first.")
+        try:
+            data = np.asarray(data)
+        except ValueError as error:
+            raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from error
+    dtype = data.dtype
+    if dtype in (_FLOAT64, _FLOAT32) and data.flags.aligned:
+        return data, dtype
+    if dtype.kind == "O":
+        return _objects_as_floats(name, data), _FLOAT64
+    _check_numeric(name, dtype)
+    # Pixels and other short types fit float32, which halves the copy.
+    storage = _FLOAT32 if np.can_cast(dtype, _FLOAT32) else _FLOAT64
+    return data.astype(storage), _FLOAT32 if dtype.type is np.float32 else _FLOAT64
+
+
+def weighted_rows(table: Table, sample_weight: Any) -> WeightedRows:
+    """Attach the weights, and leave out the rows whose weight is zero."""
+    if sample_weight is None:
+        return WeightedRows(table.rows, table.n_rows, None)
+    weights, _ = as_floats("sample_weight", sample_weight)
+    if weights.ndim == 0:
+        weights = np.full(table.n_rows, weights)
+    if weights.shape != (table.n_rows,):
+        raise ValueError(
+            f"sample_weight must hold one weight for each of the {table.n_rows} rows of X, "
+            f"got shape {weights.shape}."
+        )
+    least, greatest = float(weights.min()), float(weights.max())
+    if not (least >= 0 and greatest < np.inf):
+        row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
+        raise ValueError(
+            f"sample_weight must be finite and not negative, got {weights[row]} at row {row}."
+        )
+    if greatest == 0:
+        raise ValueError("sample_weight is zero for every row: at least one weight must be above.")
+    if not 1e-100 < greatest < 1e100:
+        raise ValueError(
+            f"The largest sample_weight must be between 1e-100 and 1e100, got {greatest}."
+        )
+    if least > 0:
+        return WeightedRows(table.rows.weighted(weights), table.n_rows, None)
+    kept = weights > 0
+    numbers = np.flatnonzero(kept)
+    return WeightedRows(table.rows.selected(numbers).weighted(weights[kept]), len(numbers), kept)
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be a 2D array of rows and columns, got shape {shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    if 0 in shape:
+        lacking = "sample(s)" if shape[0] == 0 else "feature(s)"
+        raise ValueError(f"X has 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
+
+
+def _check_numeric(name: str, dtype: np.dtype[Any]) -> None:
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {dtype}.")
+    if dtype.kind not in "biuf":
+        content = "text" if dtype.kind in "SUT" else "values that are not numbers"
+        raise ValueError(f"{name} holds {content} (dtype {dtype}). Encode them as numbers first.")
+
+
+def _objects_as_floats(name: str, data: NDArray[Any]) -> NDArray[np.float64]:
+    if any(issubclass(kind, str | bytes) for kind in set(map(type, data.flat))):
+        text = next(value for value in data.flat if isinstance(value, str | bytes))
+        raise ValueError(f"{name} holds text, such as {text!r}. Encode it as numbers first.")
+    try:
+        return data.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise type(error)(f"{name} holds a value that is not a number: {error}") from error
+
+
+def _frame_values(frame: Any) -> NDArray[Any]:
+    """The values of a pandas or Polars frame, with NaN for missing ones."""
+    dtypes = list(frame.dtypes)
+    if hasattr(frame, "iloc"):
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(dtypes)):
+            return np.asarray(frame.to_numpy())
+        columns = (
+            column.to_numpy(dtype=None if column.dtype.kind in "mM" else object, na_value=np.nan)
+            if column.dtype.kind not in "biuf"
+            else column.to_numpy(dtype=np.result_type(column.dtype.type, "f4"), na_value=np.nan)
+            for _, column in frame.items()
+        )
+    else:
+        if all(dtype.is_float() or dtype.is_integer() for dtype in set(dtypes)):
+            return np.asarray(frame.to_numpy())
+        columns = (column.to_numpy() for column in frame.get_columns())
+    values = np.empty(frame.shape, order="F")
+    for position, (label, column) in enumerate(zip(frame.columns, columns, strict=True)):
+        values[:, position] = as_floats(f"Column {label!r} of X", column)[0]
+    return values
+
+
+def _column_names(frame: Any) -> NDArray[np.object_] | None:
+    labels = list(frame.columns)
+    textual = sum(isinstance(label, str) for label in labels)
+    if 0 < textual < len(labels):
+        raise TypeError(
+            "The column names of X must be all strings or none. "
+            "Convert them with X.columns = X.columns.astype(str)."
+        )
+    return np.array(labels, dtype=object) if textual else None
+
+
+def _sparse_table(X: Any) -> Table:
+    _check_shape(X.shape)
+    n_rows, n_columns = X.shape
+    if n_columns >= 2**31:
+        raise ValueError(f"Sparse X must have fewer than 2**31 columns, got {n_columns}.")
+    matrix = X.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    values, dtype = as_floats("X", matrix.data)
+    rows = Rows.sparse(np.ascontiguousarray(values), matrix.indices, matrix.indptr, n_columns)
+    return Table(matrix, rows, n_rows, n_columns, dtype, None)
+
+
+def _is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return isinstance(array, mmap.mmap)

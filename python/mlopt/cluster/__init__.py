@@ -1,0 +1,1 @@
+"""k-means, the elbow method and the geometric median. Import them from `mlopt`."""
