@@ -1,10 +1,12 @@
 // Moving data between lanes: transposition, and lists of the lanes that pass a test.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "core/simd.hpp"
 
@@ -25,6 +27,29 @@ MLOPT_INLINE Ints lane_numbers() {
                                                         8, 9, 10, 11, 12, 13, 14, 15};
   return load(numbers.data());
 }
+
+/// Looks up `lanes` positions at a time. A table of up to two vectors stays in registers.
+class Lookup {
+ public:
+  explicit Lookup(const std::vector<float>& table) : table_(table.data()), small_(std::ssize(table) <= 2 * lanes) {
+    float padded[2 * lanes] = {};
+    if (small_) std::ranges::copy(table, padded);
+    low_ = load(padded);
+    high_ = load(padded + lanes);
+  }
+
+  MLOPT_INLINE Floats operator()(const std::int32_t* positions) const {
+    if (!small_) return gather(table_, positions);
+    const Ints within = load(positions) & (lanes - 1);
+    return load(positions) < lanes ? permute(low_, within) : permute(high_, within);
+  }
+
+ private:
+  Floats low_;
+  Floats high_;
+  const float* table_;
+  bool small_;
+};
 
 /// For each byte, the positions of its set bits, and how many there are.
 struct SetBits {
@@ -96,13 +121,27 @@ MLOPT_INLINE void transpose(Floats* square) {
   }
 }
 
-/// Lane i of the result is the sum of vector i. Overwrites the vectors.
-MLOPT_INLINE Floats sum_each(Floats* square) {
-  transpose(square);
-  Floats total = square[0];
-  MLOPT_UNROLL
-  for (int row = 1; row < lanes; ++row) total += square[row];
-  return total;
+/// One step of `sum_each`: halves the partial sums of two vectors, and holds both in one.
+template <int Step, class AnyVector>
+MLOPT_INLINE AnyVector fold(AnyVector left, AnyVector right) {
+  constexpr std::make_index_sequence<lanes> all;
+  const auto first = same_bits<Floats>(left);
+  const auto second = same_bits<Floats>(right);
+  return same_bits<AnyVector>(exchange<Step, false>(first, second, all)) +
+         same_bits<AnyVector>(exchange<Step, true>(first, second, all));
+}
+
+/// Lane i of the result is the sum of vector i, of `lanes` vectors, which it overwrites. A `Step`
+/// of 2 takes half as many, already folded in pairs.
+template <int Step = 1, class AnyVector>
+MLOPT_INLINE AnyVector sum_each(AnyVector* vectors) {
+  if constexpr (Step == lanes) {
+    return vectors[0];
+  } else {
+    MLOPT_UNROLL
+    for (Index i = 0; i < lanes / (2 * Step); ++i) vectors[i] = fold<Step>(vectors[2 * i], vectors[(2 * i) + 1]);
+    return sum_each<2 * Step>(vectors);
+  }
 }
 
 MLOPT_KERNELS_END

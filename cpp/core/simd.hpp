@@ -56,6 +56,7 @@
 #endif
 
 #define MLOPT_INLINE [[gnu::always_inline]] inline
+#define MLOPT_INLINE_LAMBDA __attribute__((always_inline))
 #define MLOPT_UNROLL MLOPT_PRAGMA(GCC unroll 16)
 
 MLOPT_KERNELS_BEGIN
@@ -84,6 +85,15 @@ template <class Value, int Count = lanes_of<Value>>
 MLOPT_INLINE Vector<Value, Count> load(const Value* source) {
   Vector<Value, Count> vector;
   std::memcpy(&vector, source, sizeof(vector));
+  return vector;
+}
+
+/// A load that stays in a register. GCC would otherwise repeat it as an operand of each use.
+MLOPT_INLINE Ints load_once(const std::int32_t* source) {
+  Ints vector = load(source);
+#ifdef __x86_64__
+  asm("" : "+v"(vector));
+#endif
   return vector;
 }
 
@@ -130,12 +140,6 @@ MLOPT_INLINE Vector<Value> gather(const Value* values, const Position* positions
   return gather(values, positions, std::make_index_sequence<lanes_of<Value>>{});
 }
 
-template <class Value, class Position>
-MLOPT_INLINE void scatter(Value* values, const Position* positions, Vector<Value> vector) {
-  MLOPT_UNROLL
-  for (int lane = 0; lane < lanes_of<Value>; ++lane) values[positions[lane]] = vector[lane];
-}
-
 template <class Value, int Count>
 MLOPT_INLINE Value sum_of(Vector<Value, Count> vector) {
   if constexpr (Count == 2) {
@@ -155,6 +159,7 @@ MLOPT_INLINE double sum(Doubles vector) { return sum_of<double, lanes_of<double>
 // lane_bits      the lanes where a comparison holds
 // round_to_ints  to nearest
 // widen          as many floats as a vector has doubles
+// permute        the lanes of one vector at the given positions
 // store_shorts   lanes that fit in int16
 // PairSums       adds, per lane, the dot product of two pairs of int16
 #ifdef MLOPT_LEVEL_AVX512
@@ -167,6 +172,9 @@ MLOPT_INLINE Ints round_to_ints(Floats values) {
 }
 MLOPT_INLINE Doubles widen(const float* source) {
   return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(source));
+}
+MLOPT_INLINE Floats permute(Floats values, Ints positions) {
+  return _mm512_maskz_permutexvar_ps(0xffff, same_bits<__m512i>(positions), values);
 }
 MLOPT_INLINE void store_shorts(void* target, Ints values) {
   store(target, __builtin_convertvector(values, Vector<std::int16_t, lanes>));
@@ -189,6 +197,9 @@ MLOPT_INLINE Ints round_to_ints(Floats values) {
   return same_bits<Ints>(_mm256_cvtps_epi32(values));
 }
 MLOPT_INLINE Doubles widen(const float* source) { return _mm256_cvtps_pd(_mm_loadu_ps(source)); }
+MLOPT_INLINE Floats permute(Floats values, Ints positions) {
+  return _mm256_permutevar8x32_ps(values, same_bits<__m256i>(positions));
+}
 MLOPT_INLINE void store_shorts(void* target, Ints values) {
   const auto whole = same_bits<__m256i>(values);
   store(target, _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1)));
@@ -196,8 +207,8 @@ MLOPT_INLINE void store_shorts(void* target, Ints values) {
 struct PairSums {
   Ints sums;
   MLOPT_INLINE void add(Ints left, Ints right) {
-    sums += same_bits<Ints>(_mm256_madd_epi16(same_bits<__m256i>(left), same_bits<__m256i>(right)));
-    asm("" : "+x"(sums));  // Regrouping an unrolled loop's additions would spill registers.
+    const __m256i products = _mm256_madd_epi16(same_bits<__m256i>(left), same_bits<__m256i>(right));
+    sums += same_bits<Ints>(products);
   }
   [[nodiscard]] MLOPT_INLINE Ints total() const { return sums; }
 };
@@ -209,6 +220,9 @@ MLOPT_INLINE Floats sqrt(Floats values) { return _mm_sqrt_ps(values); }
 MLOPT_INLINE Doubles sqrt(Doubles values) { return _mm_sqrt_pd(values); }
 MLOPT_INLINE Ints round_to_ints(Floats values) { return same_bits<Ints>(_mm_cvtps_epi32(values)); }
 MLOPT_INLINE Doubles widen(const float* source) { return Doubles{source[0], source[1]}; }
+MLOPT_INLINE Floats permute(Floats values, Ints positions) {
+  return Floats{values[positions[0]], values[positions[1]], values[positions[2]], values[positions[3]]};
+}
 MLOPT_INLINE void store_shorts(void* target, Ints values) {
   _mm_storeu_si64(target, _mm_packs_epi32(same_bits<__m128i>(values), same_bits<__m128i>(values)));
 }
@@ -227,6 +241,10 @@ MLOPT_INLINE Floats sqrt(Floats values) { return vsqrtq_f32(values); }
 MLOPT_INLINE Doubles sqrt(Doubles values) { return vsqrtq_f64(values); }
 MLOPT_INLINE Ints round_to_ints(Floats values) { return vcvtnq_s32_f32(values); }
 MLOPT_INLINE Doubles widen(const float* source) { return vcvt_f64_f32(vld1_f32(source)); }
+MLOPT_INLINE Floats permute(Floats values, Ints positions) {
+  const auto bytes = same_bits<uint8x16_t>((positions * 0x04040404) + 0x03020100);
+  return same_bits<Floats>(vqtbl1q_u8(same_bits<uint8x16_t>(values), bytes));
+}
 MLOPT_INLINE void store_shorts(void* target, Ints values) { store(target, vmovn_s32(values)); }
 struct PairSums {
   Ints low, high;

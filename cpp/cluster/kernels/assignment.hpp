@@ -41,9 +41,9 @@ class Assignment {
  private:
   /// More groups prune more, but each costs a bound per row in every pass, and memory.
   [[nodiscard]] int group_bits(Index centres) const {
-    const double balanced = std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * (getenv("GB") ? atof(getenv("GB")) : 2));
+    const double balanced = std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * (getenv("GB") ? atof(getenv("GB")) : 4));
     const Index groups = std::clamp<Index>(std::llround(balanced), 1, most_groups_);
-    int bits = Filter::least_group_bits;
+    int bits = Filter::least_group_bits(rows_.table());
     while (divide_up(centres, Index{1} << bits) > groups) ++bits;
     return bits;
   }
@@ -83,9 +83,8 @@ class Assignment {
                               .lower = lower_.data() + (first * groups),
                               .stride = stride()};
       SearchScratch& scratch = scratch_[worker];
-      TileSearch<Filter, Hartigan> search(rows_, targets_, exact, tile, worker, bounds, scratch);
-      record<Hartigan>(tile, {scratch.searched.data(), static_cast<std::size_t>(search.run(fresh_))},
-                       scratch.winning_slots.data(), bounds);
+      TileSearch<Filter, Hartigan> search(rows_, targets_, exact, tile, bounds, scratch);
+      record<Hartigan>(tile, search.run(fresh_, worker), scratch.winning_slots.data(), bounds);
     });
     fresh_ = false;
   }
@@ -101,8 +100,8 @@ class Assignment {
     for (const Offset row : searched) {
       const auto winner = static_cast<std::int32_t>(centre_of[winning_slots[row]]);
       const std::int32_t label = labels[row];
-      moves[count] = {.other = Hartigan ? winner : label, .row = row};
-      count += winner != label ? 1 : 0;
+      if (winner == label) continue;
+      moves[count++] = {.other = Hartigan ? winner : label, .row = row};
       if constexpr (!Hartigan) labels[row] = winner;
     }
     moves_.set_count(tile, count);

@@ -43,6 +43,14 @@ struct Listed {
   MLOPT_INLINE Vector<Value> read(const Value* values) const {
     return gather(values, offsets);
   }
+  /// The lanes that do not matter repeat the last offset, so they are written first.
+  template <class Value>
+  MLOPT_INLINE void write(Value* values, Vector<Value> vector) const {
+    Value parts[lanes];
+    store(parts, vector);
+    MLOPT_UNROLL
+    for (int lane = lanes - 1; lane >= 0; --lane) values[offsets[lane]] = parts[lane];
+  }
 };
 
 /// Covers what underflow can hide from a squared distance.

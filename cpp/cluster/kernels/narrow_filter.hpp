@@ -12,8 +12,8 @@ MLOPT_KERNELS_BEGIN
 struct NarrowFilter {
   static constexpr Index most_columns = 6;
   static constexpr bool centred = true;
-  static constexpr int least_group_bits = 4;
 
+  static int least_group_bits(const Table& /*table*/) { return getenv("LI") ? atoi(getenv("LI")) : 4; }
   static Index bytes_per_row(const Table& table) { return 4 * table.columns; }
   static double cycles_per_distance(const Table& table) {
     return static_cast<double>(table.columns + 3) / (1.5 * lanes);
@@ -51,7 +51,7 @@ struct NarrowFilter {
       trusted = lane_bits(~in_range) == 0;
     }
 
-    void prefetch(Index /*row*/) const {}
+    void prefetch(const Offset* /*rows*/) const {}
 
    private:
     template <class Value>

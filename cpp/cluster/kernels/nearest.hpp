@@ -35,8 +35,8 @@ void label_nearest(const Table& table, const Matrix& centres, bool strict, std::
                             .upper = scratch.bounds.data(),
                             .lower = scratch.bounds.data() + stride,
                             .stride = stride};
-    TileSearch<Filter, false> search(rows, targets, exact, tile, worker, bounds, scratch.search);
-    search.run(true);
+    TileSearch<Filter, false> search(rows, targets, exact, tile, bounds, scratch.search);
+    search.run(true, worker);
     if (strict && search.overflowed()) reject_overflow();
     std::copy_n(scratch.search.winning_slots.data(), tiles.length(tile), labels + tiles.first(tile));
   });

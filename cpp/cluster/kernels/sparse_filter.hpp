@@ -13,11 +13,11 @@ MLOPT_KERNELS_BEGIN
 
 struct SparseFilter {
   static constexpr bool centred = false;
-  static constexpr int least_group_bits = 4;
 
   /// Centres to a block: one cache line for each column.
   static constexpr int block_size = 16;
 
+  static int least_group_bits(const Table& /*table*/) { return 4; }
   static Index bytes_per_row(const Table& table) { return (4 * table.values_per_row()) + 20; }
   static double cycles_per_distance(const Table& table) {
     return static_cast<double>(table.values_per_row() + 4) / 4.0;
@@ -69,9 +69,11 @@ struct SparseFilter {
       trusted = trusted && relative_error < 0.05F;
     }
 
-    MLOPT_INLINE void prefetch(Index row) const {
-      __builtin_prefetch(indices[row]);
-      __builtin_prefetch(values + starts[row]);
+    MLOPT_INLINE void prefetch(const Offset* rows) const {
+      for (int lane = 0; lane < lanes; ++lane) {
+        __builtin_prefetch(indices[rows[lane]]);
+        __builtin_prefetch(values + starts[rows[lane]]);
+      }
     }
   };
 

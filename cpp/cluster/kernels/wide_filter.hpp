@@ -3,11 +3,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <vector>
 
 #include "cluster/kernels/filter.hpp"
+#include "cluster/kernels/integer_products.hpp"
 #include "core/buffer.hpp"
 #include "core/threads.hpp"
 
@@ -15,9 +17,15 @@ MLOPT_KERNELS_BEGIN
 
 struct WideFilter {
   static constexpr bool centred = true;
-  static constexpr int least_group_bits = 4;
 
-  static Index bytes_per_row(const Table& table) { return (4 * divide_up(table.columns, 2)) + 8; }
+  /// Which of the two product kernels suits the table.
+  static bool lengthwise(const Table& table) { static const int L = getenv("LW") ? atoi(getenv("LW")) : 128; return table.columns >= L; }
+  static Index pairs_per_row(const Table& table) {
+    return round_up(divide_up(table.columns, 2), lengthwise(table) ? lanes : 1);
+  }
+
+  static int least_group_bits(const Table& table) { return lengthwise(table) ? (getenv("LB") ? atoi(getenv("LB")) : 2) : (getenv("LI") ? atoi(getenv("LI")) : 4); }
+  static Index bytes_per_row(const Table& table) { return (4 * pairs_per_row(table)) + 8; }
   static double cycles_per_distance(const Table& table) {
     return static_cast<double>(table.columns + 16) / (4.0 * lanes);
   }
@@ -39,8 +47,8 @@ struct WideFilter {
 
     void pack(const Table& table, const Frame& frame, Index first, Index count, std::byte* storage) {
       const Index padded_rows = round_up(count, lanes);
-      const Index width = round_up(table.columns, lanes);
-      pairs = divide_up(table.columns, 2);
+      pairs = pairs_per_row(table);
+      const Index width = round_up(2 * pairs, lanes);
       steps = reinterpret_cast<float*>(storage);
       squared_norms = steps + padded_rows;
       integers = reinterpret_cast<std::int32_t*>(squared_norms + padded_rows);
@@ -57,9 +65,10 @@ struct WideFilter {
       });
     }
 
-    MLOPT_INLINE void prefetch(Index row) const {
+    MLOPT_INLINE void prefetch(const Offset* rows) const {
       for (Index pair = 0; pair < std::min<Index>(pairs, 64); pair += 16) {
-        __builtin_prefetch(integers + (row * pairs) + pair);
+        MLOPT_UNROLL
+        for (int lane = 0; lane < lanes; ++lane) __builtin_prefetch(integers + (rows[lane] * pairs) + pair);
       }
     }
 
@@ -99,6 +108,7 @@ struct WideFilter {
 
       Floats along[lanes];
       Floats errors[lanes];
+      Ints exact_squares[lanes];
       for (int lane = 0; lane < lanes; ++lane) {
         auto* target = reinterpret_cast<std::int16_t*>(integers + ((first + lane) * pairs));
         const Floats row_factor = broadcast(factor[lane]);
@@ -116,13 +126,9 @@ struct WideFilter {
         }
         along[lane] = row_along - row_errors;
         errors[lane] = row_errors;
-        squares[lane] = same_bits<Floats>(row_squares.total());
+        exact_squares[lane] = row_squares.total();
       }
-      transpose(squares);
-      Ints exact_square{};
-      for (const Floats part : squares) exact_square += same_bits<Ints>(part);
-
-      const Floats rounded_square = max(to_floats(exact_square), broadcast(1.0F));
+      const Floats rounded_square = max(to_floats(sum_each(exact_squares)), broadcast(1.0F));
       const Floats step = resolved ? (1 + (sum_each(along) / rounded_square)) / factor : Floats{};
       store(steps + first, step);
       store(squared_norms + first, (step * rounded_square) * step);
@@ -131,17 +137,19 @@ struct WideFilter {
     }
   };
 
-  /// In blocks of `lanes` centres, with one vector for each pair of columns.
+  /// Laid out for the product kernel in use.
   struct Centres {
     Buffer<std::int32_t> integers;
     std::vector<float> steps;
     std::vector<float> squared_norms;
     float relative_error = 0;
     float largest_norm = 0;
+    bool lengthwise = false;
     bool trusted = false;
 
     void pack(const Table& centres, const Frame& frame, const std::uint8_t* changed) {
-      const Index pairs = divide_up(centres.columns, 2);
+      const Index pairs = pairs_per_row(centres);
+      lengthwise = WideFilter::lengthwise(centres);
       const Blocks blocks{.total = centres.rows, .size = lanes};
       integers.reserve(blocks.count() * lanes * pairs);
       steps.resize(blocks.count() * lanes);
@@ -153,7 +161,7 @@ struct WideFilter {
           const Index slot = blocks.first(block);
           if (std::count(changed + slot, changed + blocks.end(block), 1) == 0) continue;
           tiles_[block].pack(centres, frame, slot, blocks.length(block), storage.data());
-          if (tiles_[block].trusted) interleave(tiles_[block], slot);
+          if (tiles_[block].trusted) lay_out(tiles_[block], slot);
         }
       });
       trusted = std::ranges::all_of(tiles_, &Tile::trusted);
@@ -162,10 +170,14 @@ struct WideFilter {
     }
 
    private:
-    void interleave(const Tile& tile, Index slot) {
+    void lay_out(const Tile& tile, Index slot) {
       std::copy_n(tile.steps, lanes, steps.data() + slot);
       std::copy_n(tile.squared_norms, lanes, squared_norms.data() + slot);
       std::int32_t* target = integers.data() + (slot * tile.pairs);
+      if (lengthwise) {
+        std::copy_n(tile.integers, lanes * tile.pairs, target);
+        return;
+      }
       for (Index pair = 0; pair < tile.pairs; ++pair) {
         MLOPT_UNROLL
         for (int lane = 0; lane < lanes; ++lane) {
@@ -198,16 +210,11 @@ struct WideFilter {
     template <class Visit>
     MLOPT_INLINE void scan(Index first, Index count, const Visit& visit) const {
       const Index end = first + count;
-      for (Index slot = first; slot < end; slot += 2 * lanes) {
+      for (Index slot = first, here = 0; slot < end; slot += here) {
         Floats dots[2 * lanes];
-        if (end - slot > lanes) {
-          multiply<2>(slot, dots);
-        } else {
-          multiply<1>(slot, dots);
-        }
+        here = multiply(slot, end - slot, dots);
         const float* steps = centres_.steps.data() + slot;
         const float* squared_norms = centres_.squared_norms.data() + slot;
-        const Index here = std::min<Index>(2 * lanes, end - slot);
         MLOPT_PRAGMA(GCC unroll 4)
         for (Index i = 0; i < here; ++i) {
           visit(slot + i,
@@ -234,40 +241,21 @@ struct WideFilter {
     }
 
    private:
-    /// The dot products of all rows with `Blocks` blocks of centres, one vector for each centre.
-    template <int Blocks>
-    [[gnu::noinline]] void multiply(Index slot, Floats* dots) const {
-      // As many rows at once as keeps eight accumulators busy, or sixteen if registers allow.
-      constexpr int rows = std::min(lanes, lanes == 16 ? 8 : 8 / Blocks);
-      const Index pairs = pairs_;
-      const std::int32_t* centres = centres_.integers.data() + (slot * pairs);
-      for (int first = 0; first < lanes; first += rows) {
-        PairSums sums[rows][Blocks] = {};
-        const Index needed = first < used_ ? pairs : 0;
-        MLOPT_PRAGMA(GCC unroll 2)
-        for (Index pair = 0; pair < needed; ++pair) {
-          Ints centre[Blocks];
-          MLOPT_UNROLL
-          for (int block = 0; block < Blocks; ++block) {
-            centre[block] = load(centres + (((block * pairs) + pair) * lanes));
-          }
-          MLOPT_UNROLL
-          for (int row = 0; row < rows; ++row) {
-            const Ints value = broadcast(starts_[first + row][pair]);
-            MLOPT_UNROLL
-            for (int block = 0; block < Blocks; ++block) sums[row][block].add(value, centre[block]);
-          }
-        }
-        MLOPT_UNROLL
-        for (int row = 0; row < rows; ++row) {
-          MLOPT_UNROLL
-          for (int block = 0; block < Blocks; ++block) {
-            dots[(block * lanes) + first + row] = to_floats(sums[row][block].total());
-          }
-        }
+    /// Multiplies by as many of `count` centres as one kernel call takes, and returns how many.
+    MLOPT_INLINE Index multiply(Index slot, Index count, Floats* dots) const {
+      const std::int32_t* centres = centres_.integers.data() + (slot * pairs_);
+      if (centres_.lengthwise) {
+        static constexpr std::array kernels{multiply_lengthwise<1>, multiply_lengthwise<2>,
+                                            multiply_lengthwise<3>, multiply_lengthwise<4>};
+        count = std::min<Index>(count, 4);
+        kernels[count - 1](starts_, used_, centres, pairs_, dots);
+      } else if (count > lanes) {
+        count = std::min<Index>(count, 2 * lanes);
+        multiply_interleaved<2>(starts_, used_, centres, pairs_, dots);
+      } else {
+        multiply_interleaved<1>(starts_, used_, centres, pairs_, dots);
       }
-      MLOPT_UNROLL
-      for (int block = 0; block < Blocks; ++block) transpose(dots + (block * lanes));
+      return count;
     }
 
     Floats squared_norm_;

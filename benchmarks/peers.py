@@ -1,0 +1,59 @@
+"""The peers' k-means, with subsampling turned off. Each fit returns its centres."""
+
+import functools
+import importlib.util
+from collections.abc import Callable
+from typing import Any
+
+import faiss
+import numpy as np
+import sklearn.cluster
+from scipy import sparse
+from superkmeans import SuperKMeans
+
+from benchmarks.workloads import Array
+from mlopt import _mlopt_core
+
+ESTIMATORS: dict[str, Any] = {"scikit-learn": sklearn.cluster.KMeans}
+if importlib.util.find_spec("sklearnex"):  # It exists only for x86-64.
+    import sklearnex.cluster
+
+    ESTIMATORS["intelex"] = functools.partial(
+        sklearnex.cluster.KMeans, n_jobs=_mlopt_core.thread_count()
+    )
+
+
+def lloyd_fits(X: Any, start: Array, iterations: int) -> dict[str, Callable[[], Array]]:
+    k, n_columns = start.shape
+
+    def estimator_fit(estimator: Any, **options: Any) -> Array:
+        model = estimator(k, init=start, n_init=1, max_iter=iterations, tol=0, **options)
+        return model.fit(X).cluster_centers_
+
+    def faiss_fit() -> Array:
+        model = faiss.Kmeans(
+            n_columns, k, niter=iterations, min_points_per_centroid=1, max_points_per_centroid=10**8
+        )
+        model.train(np.asarray(X, np.float32), init_centroids=start.astype(np.float32))
+        return model.centroids
+
+    def super_fit() -> Array:
+        model = SuperKMeans(
+            k,
+            n_columns,
+            hierarchical=False,
+            iters=iterations,
+            sampling_fraction=1.0,
+            max_points_per_cluster=len(X),
+            early_termination=False,
+            n_threads=_mlopt_core.thread_count(),
+        )
+        return model.train(np.asarray(X, np.float32))
+
+    fits = {name: functools.partial(estimator_fit, one) for name, one in ESTIMATORS.items()}
+    fits["Elkan"] = functools.partial(estimator_fit, sklearn.cluster.KMeans, algorithm="elkan")
+    if not sparse.issparse(X):
+        fits["faiss"] = faiss_fit
+        if n_columns >= 256:
+            fits["SuperKMeans"] = super_fit
+    return fits
