@@ -29,11 +29,14 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/bindings/cluster.cpp
   cpp/bindings/core.cpp
   cpp/bindings/module.cpp
+  cpp/cluster/descent.cpp
   cpp/cluster/grouping.cpp
   cpp/cluster/kmeans.cpp
   cpp/cluster/lloyd.cpp
+  cpp/cluster/median.cpp
   cpp/cluster/refinement.cpp
   cpp/cluster/relocation.cpp
+  cpp/cluster/scan.cpp
   cpp/cluster/seeding.cpp
   cpp/core/dispatch.cpp
   cpp/core/errors.cpp

@@ -26,7 +26,6 @@ def compare(label: str, X: Any, k: int) -> tuple[harness.Row, float]:
     start = distinct_rows(X, k)
     model = mlopt.KMeans(k, init=start, max_iter=50, tol=0)
     memory = harness.peak_extra_bytes(lambda: model.fit(X))
-    size = X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
     timings = harness.race(
         {"mlopt": lambda: model.fit(X).cluster_centers_, **peers.lloyd_fits(X, start, model.n_iter_)}
     )
@@ -40,7 +39,7 @@ def compare(label: str, X: Any, k: int) -> tuple[harness.Row, float]:
     row["Inertia"] = f"{inertias[0]:.6g}"
     row["Peer's inertia"] = f"{inertias[1]:.6g}"
     row["Of limit"] = f"{brute_force_seconds(X, k, model.n_iter_) / ours.seconds:.0%}"
-    row["Extra MB (allowed)"] = f"{memory / 1e6:.0f} ({(size + 100 * X.shape[0]) / 1e6 + 64:.0f})"
+    row["Extra MB (allowed)"] = workloads.memory_cell(memory, X)
     return row | times, ratio
 
 

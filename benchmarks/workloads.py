@@ -103,6 +103,12 @@ def selected(pattern: str) -> Iterator[tuple[str, Any, int]]:
             yield f"{workload.name}: {shape} {X.dtype}, k = {workload.k}", X, workload.k
 
 
+def memory_cell(extra_bytes: int, X: Any) -> str:
+    """Megabytes used, and the allowance: the size of X, 100 bytes a row, and 64 MB."""
+    size = X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
+    return f"{extra_bytes / 1e6:.0f} ({(size + 100 * X.shape[0]) / 1e6 + 64:.0f})"
+
+
 def inertia(X: Any, centres: Array) -> float:
     """In float64, over every row, by none of the libraries under test."""
     centres = centres.astype(np.float64)

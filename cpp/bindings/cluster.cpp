@@ -1,17 +1,28 @@
 #include <algorithm>
 #include <cstdint>
-#include <string>
+#include <memory>
+#include <stdexcept>
+#include <utility>
 
 #include "bindings/bindings.hpp"
 #include "cluster/kernels.hpp"
 #include "cluster/kmeans.hpp"
+#include "cluster/median.hpp"
+#include "cluster/scan.hpp"
 
 namespace mlopt {
 namespace {
 
 using namespace py::literals;
 
-py::dict kmeans(const Rows& rows, Index clusters, const std::optional<Array<double>>& given,
+py::dict to_dict(const KMeansReport& report) {
+  const Clustering& clustering = report.clustering;
+  return py::dict("centres"_a = to_array(clustering.centres), "inertia"_a = clustering.inertia,
+                  "occupied"_a = clustering.occupied, "status"_a = to_text(report.status),
+                  "iterations"_a = report.iterations, "history"_a = to_array(report.history));
+}
+
+py::tuple kmeans(const Rows& rows, Index clusters, const std::optional<Array<double>>& given,
                 bool greedy, Index starts, Index max_iter, double tolerance,
                 std::optional<bool> refine, bool single_precision, std::uint64_t seed, const py::object& observer) {
   const Refinement asked = refine == true ? Refinement::thorough : Refinement::none;
@@ -32,14 +43,39 @@ py::dict kmeans(const Rows& rows, Index clusters, const std::optional<Array<doub
     std::copy_n(passes->labels(), rows.table.rows, output);
     return fitted;
   });
-  return py::dict("centres"_a = to_array(report.centres), "labels"_a = labels,
-                  "inertia"_a = report.inertia, "occupied"_a = report.occupied,
-                  "status"_a = to_text(report.status), "iterations"_a = report.iterations,
-                  "rounds"_a = report.refinement_rounds, "history"_a = to_array(report.history));
+  return py::make_tuple(to_dict(report), labels);
+}
+
+/// A scan with the rows and the passes that it works on.
+class OwnedScan {
+ public:
+  OwnedScan(Rows rows, bool single_precision, std::uint64_t seed) : rows_(std::move(rows)) {
+    without_gil([&] {
+      passes_ = cluster_kernels().local_passes(rows_.table, rows_.weights);
+      scan_ = std::make_unique<Scan>(*passes_, single_precision, seed);
+    });
+  }
+
+  py::dict fit(Index clusters) {
+    return to_dict(without_gil([&] { return scan_->fit(clusters); }));
+  }
+
+ private:
+  Rows rows_;
+  std::unique_ptr<LocalPasses> passes_;
+  std::unique_ptr<Scan> scan_;
+};
+
+/// Users can assign to `cluster_centers_`.
+Matrix centres_for(const Rows& rows, const Array<double>& centres) {
+  if (centres.ndim() != 2 || centres.shape(0) == 0 || centres.shape(1) != rows.table.columns) {
+    throw std::invalid_argument("cluster_centers_ must have rows, and as many columns as X.");
+  }
+  return to_matrix(centres);
 }
 
 Array<std::int32_t> nearest(const Rows& rows, const Array<double>& centres, bool strict) {
-  const Matrix matrix = to_matrix(centres);
+  const Matrix matrix = centres_for(rows, centres);
   Array<std::int32_t> labels(rows.table.rows);
   std::int32_t* const output = labels.mutable_data();
   without_gil([&] { cluster_kernels().nearest(rows.table, matrix, strict, output); });
@@ -47,13 +83,29 @@ Array<std::int32_t> nearest(const Rows& rows, const Array<double>& centres, bool
 }
 
 double inertia(const Rows& rows, const Array<double>& centres, const Array<std::int32_t>& labels) {
-  const Matrix matrix = to_matrix(centres);
+  const Matrix matrix = centres_for(rows, centres);
   return without_gil(
       [&] { return cluster_kernels().inertia(rows.table, rows.weights, matrix, labels.data()); });
 }
 
+py::tuple valley(const Rows& rows, const Array<double>& centres) {
+  const Matrix matrix = centres_for(rows, centres);
+  const Valley found = without_gil([&] { return cluster_kernels().valley(rows.table, rows.weights, matrix); });
+  return py::make_tuple(found.at_centres, found.between);
+}
+
+py::dict median(const Rows& rows, Index max_iter, double tolerance) {
+  Progress progress;
+  const MedianReport report = without_gil([&] {
+    return geometric_median(rows.table, rows.weights, {.max_iter = max_iter, .tolerance = tolerance}, progress);
+  });
+  return py::dict("point"_a = to_array(report.point), "distance"_a = report.distance,
+                  "gradient_norm"_a = report.gradient_norm, "row"_a = report.row,
+                  "status"_a = to_text(report.status), "history"_a = to_array(progress.take_history()));
+}
+
 void distances(const Rows& rows, const Array<double>& centres, py::array& output) {
-  const Matrix matrix = to_matrix(centres);
+  const Matrix matrix = centres_for(rows, centres);
   const bool single_precision = output.itemsize() == 4;
   void* const values = output.mutable_data();
   without_gil([&] { cluster_kernels().distances(rows.table, matrix, single_precision, values); });
@@ -64,8 +116,11 @@ void distances(const Rows& rows, const Array<double>& centres, py::array& output
 void bind_cluster(py::module_& module) {
   module.def("kmeans", kmeans, "rows"_a, py::kw_only(), "clusters"_a, "given"_a, "greedy"_a,
              "starts"_a, "max_iter"_a, "tolerance"_a, "refine"_a, "single_precision"_a, "seed"_a, "observer"_a);
+  py::class_<OwnedScan>(module, "Scan").def(py::init<Rows, bool, std::uint64_t>()).def("fit", &OwnedScan::fit);
   module.def("nearest", nearest, "rows"_a, "centres"_a, "strict"_a = true);
   module.def("inertia", inertia);
+  module.def("valley", valley);
+  module.def("geometric_median", median);
   module.def("distances", distances);
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "bindings/bindings.hpp"
@@ -73,8 +74,8 @@ Array<double> to_array(const std::vector<double>& values) {
 }
 
 const char* to_text(Status status) {
-  if (status == Status::converged) return "converged";
-  return status == Status::max_iter ? "max_iter" : "stopped";
+  constexpr std::array names{"converged", "max_iter", "stopped", "stalled"};
+  return names[static_cast<std::size_t>(status)];
 }
 
 Progress to_progress(const py::object& observer) {

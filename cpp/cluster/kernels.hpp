@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
+#include <vector>
 
 #include "cluster/passes.hpp"
 #include "core/dispatch.hpp"
@@ -17,18 +19,24 @@ class LocalPasses : public Passes {
   [[nodiscard]] virtual const std::int32_t* labels() const = 0;
 };
 
-/// What the rows add up to, as seen from one point. Rows at the point count only in `distance`.
+/// Weighted counts of the rows in equal slabs at neighbouring centres, and midway between them.
+struct Valley {
+  double at_centres = 0;
+  double between = 0;
+};
+
+/// What the rows add up to, as seen from one point.
 struct Pull {
-  /// Weighted sum of distances.
+  double weight = 0;
+  double weight_at_point = 0;
+  /// The weighted sum of distances.
   double distance = 0;
-  /// Sum of weight over distance.
+  /// Over the rows that are not at the point: the sum of weight over distance, and the weighted
+  /// sum of unit vectors towards them.
   double stiffness = 0;
-  /// Weighted sum of unit vectors towards the rows.
   std::vector<double> force;
-  /// The nearest row's number and distance, and the weight of all rows equal to it.
   Index nearest_row = 0;
-  double nearest_distance = 0;
-  double nearest_weight = 0;
+  double nearest_distance = std::numeric_limits<double>::infinity();
 };
 
 struct ClusterKernels {
@@ -41,6 +49,8 @@ struct ClusterKernels {
                     const std::int32_t* labels);
   /// Writes all distances, rows by centres, as float32 if `single_precision` and else float64.
   void (*distances)(const Table& table, const Matrix& centres, bool single_precision, void* output);
+  Valley (*valley)(const Table& table, Weights weights, const Matrix& centres);
+  Pull (*pull)(const Table& table, Weights weights, const double* point);
   double (*squared_distance)(const double* left, const double* right, Index columns);
   void (*copy_row)(const Table& table, Index row, double* target);
 };

@@ -1,7 +1,7 @@
 #include "cluster/kmeans.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 #include <utility>
 
 #include "cluster/refinement.hpp"
@@ -20,48 +20,61 @@ Matrix starting_centres(Passes& passes, const KMeansOptions& options, Index star
                                             : random_seeds(passes, options.clusters, random);
 }
 
-double refinement_budget(const Passes& passes, const KMeansOptions& options, double lloyd_work) {
-  if (options.refinement == Refinement::thorough) return 1e300;
-  (void)passes;
-  return (getenv("B0") ? atof(getenv("B0")) : 0) + (getenv("B1") ? atof(getenv("B1")) : 1) * lloyd_work;
+/// As much again as Lloyd's algorithm took, and at least enough for a round. Problems so small
+/// that a pass takes microseconds get up to a hundred passes more.
+Budget default_budget(const Passes& passes, Index clusters, double lloyd_work) {
+  const auto row_cycles = static_cast<double>(16 + (clusters * (passes.columns() + 16) / 24));
+  const double smallness = 2.5e6 / (static_cast<double>(passes.rows()) * row_cycles);
+  return {8 + lloyd_work + std::min(100.0, smallness * smallness)};
 }
 
-void round_to_single_precision(Matrix& centres) {
-  std::transform(centres[0], centres[centres.rows()], centres[0],
-                 [](double value) { return static_cast<float>(value); });
+void refine(Passes& passes, LloydReport& best, const KMeansOptions& options, Random& random,
+            Progress& progress) {
+  const bool thorough = options.refinement == Refinement::thorough;
+  const RefinementOptions limits{.patience = thorough ? 50 : 15, .max_iter = options.lloyd.max_iter};
+  const double before = best.clusters.inertia();
+  Refiner(passes, best.clusters, limits, random, progress)
+      .refine(thorough ? Budget::unlimited() : default_budget(passes, options.clusters, best.work));
+  // The centres that are returned answer to the user's own stopping rule.
+  if (best.clusters.inertia() < before && !progress.stopped()) {
+    best = lloyd(passes, std::move(best.clusters.means), options.lloyd, progress);
+  }
 }
 
 }  // namespace
+
+Clustering conclude(Passes& passes, Matrix centres, bool single_precision) {
+  if (single_precision) {
+    std::transform(centres[0], centres[centres.rows()], centres[0],
+                   [](double value) { return static_cast<float>(value); });
+  }
+  const Index occupied = passes.assign(centres).occupied();
+  const double inertia = passes.inertia(centres);
+  return {.centres = std::move(centres), .inertia = inertia, .occupied = occupied};
+}
 
 KMeansReport fit_kmeans(Passes& passes, const KMeansOptions& options, Progress& progress) {
   Random random(options.seed);
   KMeansReport report;
   LloydReport best;
   for (Index start = 0; start < options.starts && !progress.stopped(); ++start) {
+    passes.expect_jump();
     LloydReport run = lloyd(passes, starting_centres(passes, options, start, random), options.lloyd, progress);
     std::vector<double> history = progress.take_history();
-    if (start == 0 || run.clusters.inertia() < best.clusters.inertia() - run.clusters.uncertainty) {
+    if (start == 0 || run.clusters.improves_on(best.clusters)) {
       best = std::move(run);
       report.history = std::move(history);
     }
   }
   report.iterations = best.iterations;
-  report.status = best.status;
 
   if (options.refinement != Refinement::none && !progress.stopped()) {
-    const RefinementOptions refinement{.budget = refinement_budget(passes, options, best.work),
-                                       .max_iter = options.lloyd.max_iter};
-    report.refinement_rounds = refine(passes, best.clusters, refinement, random, progress);
+    refine(passes, best, options, random, progress);
     const std::vector<double> history = progress.take_history();
     report.history.insert(report.history.end(), history.begin(), history.end());
   }
-  if (progress.stopped()) report.status = Status::stopped;
-
-  report.centres = std::move(best.clusters.means);
-  if (options.single_precision) round_to_single_precision(report.centres);
-  const std::vector<double>& weights = passes.assign(report.centres).weights;
-  report.occupied = options.clusters - std::ranges::count(weights, 0.0);
-  report.inertia = passes.inertia(report.centres);
+  report.status = progress.stopped() ? Status::stopped : best.status;
+  report.clustering = conclude(passes, std::move(best.clusters.means), options.single_precision);
   return report;
 }
 

@@ -24,18 +24,24 @@ struct KMeansOptions {
   std::uint64_t seed = 0;
 };
 
-struct KMeansReport {
+struct Clustering {
   Matrix centres;
   double inertia = 0;
   /// Clusters that hold a row.
   Index occupied = 0;
+};
+
+struct KMeansReport {
+  Clustering clustering;
   Status status = Status::converged;
   /// Of the best start's Lloyd run.
   Index iterations = 0;
-  Index refinement_rounds = 0;
-  /// The inertia after each of those iterations and rounds.
+  /// The inertia after each of those iterations, then after each step of refinement.
   std::vector<double> history;
 };
+
+/// Labels the rows with the centres exactly as they will be returned, and measures the inertia.
+Clustering conclude(Passes& passes, Matrix centres, bool single_precision);
 
 /// Leaves `passes` with the labels of the returned centres.
 KMeansReport fit_kmeans(Passes& passes, const KMeansOptions& options, Progress& progress);

@@ -41,51 +41,49 @@ double pass_work(const Passes& passes, const Summary& summary) {
   return std::min(1.0, 0.1 + (20 * moved));
 }
 
-bool reseed_empty_clusters(Passes& passes, const Matrix& centres, Summary& summary) {
-  std::vector<Index> empty;
-  for (Index cluster = 0; cluster < centres.rows(); ++cluster) {
-    if (summary.weights[cluster] == 0) empty.push_back(cluster);
-  }
-  if (empty.empty()) return false;
-  const FarRows far = passes.farthest(centres, std::ssize(empty));
-  if (far.rows.rows() == 0) summary.means = centres;  // Every row is at its centre already.
-  for (Index i = 0; i < far.rows.rows(); ++i) {
-    summary.means.set_row(empty[i], far.rows[i]);
-    double& remaining = summary.weights[far.labels[i]];
-    if (remaining - far.weights[i] <= 1e-9 * remaining) continue;
-    remaining -= far.weights[i];
-    summary.weights[empty[i]] = far.weights[i];
-    double* mean = summary.means[far.labels[i]];
+Index reseed_empty_clusters(Passes& passes, const Summary& clusters, Matrix& centres) {
+  const FarRows far = passes.farthest(centres, centres.rows() - clusters.occupied());
+  if (far.rows.rows() == 0) return 0;
+  centres = clusters.means;
+  std::vector<double> remaining = clusters.weights;
+  for (Index i = 0, empty = 0; i < far.rows.rows(); ++i, ++empty) {
+    while (clusters.weights[empty] > 0) ++empty;
+    centres.set_row(empty, far.rows[i]);
+    const Index donor = far.labels[i];
+    if (remaining[donor] - far.weights[i] <= 1e-9 * remaining[donor]) continue;
+    remaining[donor] -= far.weights[i];
+    const double share = far.weights[i] / remaining[donor];
     for (Index column = 0; column < centres.columns(); ++column) {
-      mean[column] += (mean[column] - far.rows[i][column]) * (far.weights[i] / remaining);
+      centres[donor][column] += share * (centres[donor][column] - far.rows[i][column]);
     }
   }
-  return far.rows.rows() > 0;
+  return far.rows.rows();
 }
 
 LloydReport lloyd(Passes& passes, Matrix centres, const LloydOptions& options, Progress& progress) {
   LloydReport report;
-  Summary& clusters = report.clusters;
   double step_limit = 0;
-  passes.expect_jump();
   while (true) {
-    clusters = passes.assign(centres);
+    const Summary& clusters = passes.assign(centres);
     if (++report.iterations == 1 && options.tolerance > 0) {
       step_limit = options.tolerance * column_variance(clusters);
     }
     report.work += report.iterations == 1 ? 1 : pass_work(passes, clusters);
-    const bool reseeded = reseed_empty_clusters(passes, centres, clusters);
     progress.step("lloyd", clusters.inertia());
 
-    if (!reseeded && step_is_small(centres, clusters.means, step_limit)) {
-      report.status = Status::converged;
-    } else if (progress.stopped()) {
-      report.status = Status::stopped;
-    } else if (report.iterations < options.max_iter) {
-      std::swap(centres, clusters.means);
-      continue;
+    bool settled = false;
+    if (clusters.occupied() < centres.rows()) {
+      settled = reseed_empty_clusters(passes, clusters, centres) == 0;
+    } else {
+      settled = step_is_small(centres, clusters.means, step_limit);
+      centres = clusters.means;
     }
-    return report;
+    if (settled || progress.stopped() || report.iterations == options.max_iter) {
+      report.status = settled ? Status::converged : Status::max_iter;
+      report.clusters = clusters;
+      report.clusters.means = std::move(centres);
+      return report;
+    }
   }
 }
 

@@ -26,9 +26,10 @@ struct LloydReport {
 /// layout of the data, the processor and the clock have no say in a result.
 double pass_work(const Passes& passes, const Summary& summary);
 
-/// The next centres: the means, except that each empty cluster takes one of the rows farthest
-/// from their centres. Returns whether any did. Follows `passes.assign(centres)`.
-bool reseed_empty_clusters(Passes& passes, const Matrix& centres, Summary& summary);
+/// Moves the centres to the means, except that each empty cluster takes one of the rows farthest
+/// from their centres. Returns how many did; if none can, every row is at its centre already and
+/// nothing moves. `clusters` comes from `passes.assign(centres)`, and has an empty cluster.
+Index reseed_empty_clusters(Passes& passes, const Summary& clusters, Matrix& centres);
 
 LloydReport lloyd(Passes& passes, Matrix centres, const LloydOptions& options, Progress& progress);
 

@@ -1,7 +1,9 @@
 // What the k-means drivers may ask of the rows. Every answer is small, whatever the row count.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <numeric>
 #include <vector>
 
@@ -23,6 +25,13 @@ struct Summary {
 
   /// The inertia once every centre is at its cluster's mean.
   [[nodiscard]] double inertia() const { return std::reduce(scatters.begin(), scatters.end()); }
+
+  /// How many clusters hold a row.
+  [[nodiscard]] Index occupied() const { return std::ssize(weights) - std::ranges::count(weights, 0.0); }
+
+  [[nodiscard]] bool improves_on(const Summary& other) const {
+    return inertia() < other.inertia() - uncertainty - other.uncertainty;
+  }
 };
 
 /// The rows that lie farthest from their centres, farthest first.
@@ -71,6 +80,9 @@ class Passes {
   virtual const Summary& move_single_rows() = 0;
   /// Up to `count` rows that are not at their centres. Follows `assign` with these centres.
   virtual FarRows farthest(const Matrix& centres, Index count) = 0;
+  /// About `size` rows, reweighted so that they estimate the inertia of any centres. Far rows and
+  /// small clusters of these centres are drawn more often. Does `assign` first.
+  virtual std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) = 0;
   /// From direct differences. Follows `assign` with these centres.
   virtual double inertia(const Matrix& centres) = 0;
 };

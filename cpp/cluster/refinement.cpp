@@ -1,88 +1,98 @@
 #include "cluster/refinement.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdlib>
-#include <cstdio>
+#include <memory>
+#include <utility>
 
 #include "cluster/relocation.hpp"
 
 namespace mlopt {
 namespace {
 
-double knob(const char* name, double value) { return getenv(name) ? atof(getenv(name)) : value; }
+/// Gains below this share of what a round's added centres gained are not worth pursuing.
+constexpr double worthwhile_share = 2e-3;
 
-class Refiner {
- public:
-  Refiner(Passes& passes, const RefinementOptions& options) : passes_(passes), options_(options) {}
-
-  double work = 0;
-  double omega = knob("OMEGA", 1);
-  double hart = knob("HART", 1e9);
-
-  Summary descend(Matrix centres, double tolerance, double target, double patience) {
-    passes_.expect_jump();
-    Summary clusters = passes_.assign(centres);
-    work += 1;
-    const bool singly = passes_.rows() < hart * centres.rows();
-    for (Index iteration = 1; iteration < options_.max_iter; ++iteration) {
-      const double before = clusters.inertia();
-      const bool reseeded = reseed_empty_clusters(passes_, centres, clusters);
-      if (singly && !reseeded) {
-        clusters = passes_.move_single_rows();
-      } else {
-        const double w = reseeded || iteration == 1 ? 1 : omega;
-        for (Index c = 0; c < centres.rows(); ++c)
-          for (Index j = 0; j < centres.columns(); ++j) centres[c][j] += w * (clusters.means[c][j] - centres[c][j]);
-        clusters = passes_.assign(centres);
-      }
-      work += pass_work(passes_, clusters);
-      const double gain = before - clusters.inertia();
-      if (gain <= tolerance) break;
-      if (target > 0 && clusters.inertia() - target > patience * gain) break;
-    }
-    return clusters;
-  }
-
- private:
-  Passes& passes_;
-  RefinementOptions options_;
-};
+/// Two descents of a few passes each.
+constexpr double least_round_work = 6;
 
 }  // namespace
 
-Index refine(Passes& passes, Summary& best, const RefinementOptions& options, Random& random,
-             Progress& progress) {
-  Refiner refiner(passes, options);
-  const Index k = best.means.rows();
-  if (k == 1 || best.inertia() <= best.uncertainty) return 0;
-  const auto keep = [&](Summary trial) {
-    const bool better = trial.inertia() < best.inertia() - trial.uncertainty - best.uncertainty;
-    if (better) best = std::move(trial);
-    progress.step("refine", best.inertia());
-    return better;
-  };
-  const double tin = knob("TIN", 1e-2), tout = knob("TOUT", 1e-3), pat = knob("PAT", 20), noise = knob("NOISE", 1);
-  const Index most = std::clamp<Index>(knob("M0", 2) + knob("M1", 0.1) * k, 1, k);
-  Index m = most, rounds = 0, failures = 0;
-  while (refiner.work < options.budget && !progress.stopped() && failures < knob("FAIL", 30)) {
-    const double unit = best.inertia() / k * m;
-    const double before = best.inertia();
-    Summary wide = refiner.descend(split_clusters(best, m, failures ? noise * std::min<double>(failures, knob("NCAP", 1)) : knob("N0", 0), random), tin * unit, 0, 0);
-    keep(refiner.descend(merge_clusters(wide, m), tout * unit, best.inertia(), pat));
-    ++rounds;
-    if (best.inertia() < before - knob("SIG", 1e-3) * unit) {
+void Refiner::refine(Budget budget) {
+  const Index clusters = best_.means.rows();
+  if (clusters == 1 || best_.inertia() <= best_.uncertainty) return;
+  Budget for_polish = budget.take(0.3);
+  const Index sample_size = std::max({Index{2048}, 256 * clusters, passes_.rows() / 16});
+  if (4 * sample_size <= passes_.rows()) explore(sample_size, budget);
+  relocate(budget);
+  for_polish.left += std::max(budget.left, 0.0);
+  if (!progress_.stopped()) polish(for_polish);
+}
+
+void Refiner::relocate(Budget& budget) {
+  const Index clusters = best_.means.rows();
+  const Index most = std::min(2 + (3 * clusters / 10), clusters);
+  Index count = most;
+  Index failures = 0;
+  double round_work = least_round_work;
+  while (failures < options_.patience && budget.left >= round_work && !progress_.stopped()) {
+    round_work = budget.left;
+    if (breathe(best_, count, count, failures > 0 ? 3 : 0.5, budget)) {
       failures = 0;
     } else {
       ++failures;
-      m = m > knob("MMIN", 1) ? m * knob("DEC", 0.7) : most;
-      m = std::max<Index>(m, 1);
+      count = count > 1 ? 4 * count / 5 : most;
     }
+    round_work -= budget.left;
   }
-  refiner.hart = knob("HARTEND", 1e9);
-  keep(refiner.descend(best.means, knob("TEND", 1e-6) * best.inertia(), 0, 0));
-  if (getenv("TRACE")) printf("work %.1f budget %.1f rounds %ld\n", refiner.work, options.budget, rounds);
-  return rounds + 1;
+}
+
+void Refiner::grow(Index clusters) {
+  const Summary smaller = best_;
+  const Index existing = smaller.means.rows();
+  // The new centres start as idle copies, so that a failed trial leaves the inertia as it was.
+  best_.weights.resize(clusters);
+  best_.scatters.resize(clusters);
+  best_.means.resize(clusters);
+  for (Index idle = existing; idle < clusters; ++idle) best_.means.set_row(idle, smaller.means[0]);
+  const Index spare = std::min(2 + (clusters / 5), (2 * existing) - clusters);
+  Budget budget = Budget::unlimited();
+  breathe(smaller, clusters - existing + spare, spare, 0, budget);
+}
+
+bool Refiner::breathe(const Summary& from, Index added, Index removed, double noise, Budget& budget) {
+  const double before = best_.inertia();
+  const Summary wider = descend(passes_, split_clusters(from, added, noise, random_),
+                                {.max_iter = options_.max_iter, .relative_tolerance = 0.25}, budget);
+  const double worthwhile = worthwhile_share * std::max(before - wider.inertia(), 0.0);
+  offer(descend(passes_, merge_clusters(wider, removed),
+                {.max_iter = options_.max_iter, .tolerance = worthwhile, .goal = before}, budget));
+  return best_.inertia() < before - worthwhile;
+}
+
+/// Relocates on a sample, where rounds are cheap, and tries the outcome on all the rows.
+void Refiner::explore(Index sample_size, Budget& budget) {
+  const std::unique_ptr<Passes> sample = passes_.sample(best_.means, sample_size, random_.next());
+  const double cheaper = static_cast<double>(passes_.rows()) / static_cast<double>(sample->rows());
+  Budget sample_budget{cheaper * budget.take(0.45).left};
+  DescentOptions settle{.max_iter = options_.max_iter, .tolerance = 1e-5 * best_.inertia()};
+  Summary found = descend(*sample, best_.means, settle, sample_budget);
+  const double before = found.inertia();
+  Progress unwatched;
+  Refiner(*sample, found, options_, random_, unwatched).relocate(sample_budget);
+  budget.left += sample_budget.left / cheaper;
+  if (found.inertia() >= before - (10 * settle.tolerance)) return;
+  settle.goal = best_.inertia();
+  offer(descend(passes_, std::move(found.means), settle, budget));
+}
+
+void Refiner::polish(Budget& budget) {
+  offer(descend(passes_, best_.means,
+                {.max_iter = options_.max_iter, .tolerance = 1e-7 * best_.inertia()}, budget));
+}
+
+void Refiner::offer(Summary trial) {
+  if (trial.improves_on(best_)) best_ = std::move(trial);
+  progress_.step("refine", best_.inertia());
 }
 
 }  // namespace mlopt

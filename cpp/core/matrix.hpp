@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "core/table.hpp"
@@ -28,6 +29,9 @@ class Matrix {
   }
 
   void set_row(Index row, const double* values) { std::copy_n(values, columns_, (*this)[row]); }
+
+  /// Adds a matrix of the same shape.
+  void add(const Matrix& other) { std::ranges::transform(values_, other.values_, values_.begin(), std::plus{}); }
 
   void append(const Matrix& other) {
     rows_ += other.rows_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <vector>
 
 #include "core/table.hpp"
 
@@ -55,6 +56,16 @@ void parallel_ranges(Index total, Index cycles_per_item, const Body& body) {
   const Blocks blocks = Blocks::costing(total, cycles_per_item);
   parallel_for(blocks.count(), static_cast<double>(total) * static_cast<double>(cycles_per_item),
                [&](Index block, int) { body(blocks.first(block), blocks.end(block)); });
+}
+
+/// The results of `body(first, end)` on the same ranges, in order, for a reduction that gives the
+/// same bits on any number of threads.
+template <class Body>
+auto map_ranges(Index total, Index cycles_per_item, const Body& body) {
+  const Blocks blocks = Blocks::costing(total, cycles_per_item);
+  std::vector<decltype(body(0, 0))> results(blocks.count());
+  parallel_ranges(total, cycles_per_item, [&](Index first, Index end) { results[first / blocks.size] = body(first, end); });
+  return results;
 }
 
 /// Scratch space for each worker, made on first use.

@@ -24,7 +24,8 @@ class Result(Stored):
         Whether the problem's measure of optimality is met. On a non-convex problem, whether the
         method's stopping rule is.
     status : str
-        "converged", "max_iter" or "stopped" (by the callback); "running" within a callback.
+        "converged", "max_iter", "stopped" (by the callback) or "stalled" (by rounding). Within a
+        callback it is "running".
     message : str
         The status in words.
     n_iter : int

@@ -1,1 +1,113 @@
-"""Plots."""
+"""Plots. Each draws on `ax`, or on a new figure, and returns the axes. They need matplotlib."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mlopt._result import Result
+from mlopt._validation import Table, as_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from mlopt.cluster._elbow import ElbowResult
+    from mlopt.cluster._kmeans import KMeans
+
+__all__ = ["clusters", "convergence", "elbow"]
+
+
+def elbow(result: "ElbowResult", ax: "Axes | None" = None) -> "Axes":
+    """Draw the inertia against k, and mark the elbow and the other candidates."""
+    ax = _axes(ax)
+    ax.plot(result.ks, result.inertias, marker="o", markersize=3, color="C0")
+    marks = [([result.k] if result.k else [], "elbow", "C3"), (result.candidates, "also", "C1")]
+    for ks, name, colour in marks:
+        if ks:
+            marked = np.isin(result.ks, ks)
+            label = f"{name}: k = {', '.join(map(str, ks))}"
+            style: dict[str, Any] = {"facecolors": "none", "edgecolors": colour, "linewidths": 2}
+            ax.scatter(result.ks[marked], result.inertias[marked], 150, label=label, **style)
+            ax.legend()
+    if result.inertias[-1] > 0:
+        ax.set_yscale("log")  # The score compares ratios, which a linear axis would hide.
+    ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel="number of clusters, k", ylabel="inertia")
+    ax.set_title("Elbow curve" if result.k else "No elbow")
+    return ax
+
+
+def clusters(X: Any, model: "KMeans", ax: "Axes | None" = None) -> "Axes":
+    """Draw every row of X in the colour of its cluster, and the centres.
+
+    With more than two columns, the view is the plane in which the centres spread most.
+    """
+    labels = model.predict(X)
+    points, centres, names = _flat_view(as_table(X), model.cluster_centers_.astype(float), labels)
+    ax = _axes(ax)
+    size = float(np.clip(20_000 / len(labels), 1, 20))
+    # The ten strong colours of the palette come before the ten pale ones.
+    colours = 2 * labels % 20 + labels // 10 % 2
+    ax.scatter(*points, c=colours, cmap="tab20", vmin=0, vmax=19, s=size, lw=0, rasterized=True)
+    ax.scatter(*centres, marker="X", s=70, c="black", edgecolors="white", label="centres")
+    ax.set_xlabel(names[0], parse_math=False, usetex=False)
+    ax.set_ylabel(names[1], parse_math=False, usetex=False)
+    if model.n_features_in_ == 1:
+        ax.locator_params(axis="y", integer=True)
+    ax.set_title(f"{len(model.cluster_centers_)} clusters")
+    return ax
+
+
+def convergence(result: Any, ax: "Axes | None" = None) -> "Axes":
+    """Draw the objective after each step, for a `Result` or a fitted estimator."""
+    result = getattr(result, "result_", result)
+    if not isinstance(result, Result):
+        raise TypeError(f"Expected a Result or a fitted estimator, got {type(result).__name__}.")
+    ax = _axes(ax)
+    history = result.history if len(result.history) else np.array([result.fun])
+    steps = np.arange(len(history)) + min(result.n_iter, 1)
+    ax.plot(steps, history, marker="o" if len(history) <= 100 else "", markersize=3)
+    if 0 < 10 * history.min() < history.max():
+        ax.set_yscale("log")
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    ax.set(xlabel="step", ylabel="objective")
+    ax.set_title(f"{result.method}: {result.status}", parse_math=False, wrap=True)
+    return ax
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError(
+            'Plots need matplotlib. Run pip install ".[plot]" in the mlopt clone, '
+            "or pip install matplotlib."
+        ) from error
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _flat_view(
+    table: Table, centres: NDArray[np.float64], labels: NDArray[np.int32]
+) -> tuple[Any, Any, list[str]]:
+    """The two coordinates of the rows and of the centres, and the names of the axes."""
+    X = table.values
+    if table.n_columns > 2:
+        plane = _widest_plane(X, centres)
+        return (X @ plane).T, (centres @ plane).T, ["first direction", "second direction"]
+    columns = (X.toarray() if sparse.issparse(X) else X).T
+    names = ["column 0", "column 1"] if table.names is None else list(table.names)
+    if table.n_columns == 2:
+        return columns, centres.T, names
+    return (columns[0], labels), (centres[:, 0], range(len(centres))), [names[0], "cluster"]
+
+
+def _widest_plane(X: Any, centres: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The centres' two principal directions. Some rows, weighted lightly, fill in for k < 3."""
+    some = X[:: max(1, X.shape[0] // 50)]
+    some = some.toarray() if sparse.issparse(some) else some
+    middle = centres.mean(axis=0)
+    spread = np.vstack([centres - middle, 1e-3 * (some - middle)])
+    return np.asarray(np.linalg.svd(spread, full_matrices=False)[2][:2].T)

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstdlib>
 #include <span>
 #include <vector>
 
@@ -41,7 +40,7 @@ class Assignment {
  private:
   /// More groups prune more, but each costs a bound per row in every pass, and memory.
   [[nodiscard]] int group_bits(Index centres) const {
-    const double balanced = std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * (getenv("GB") ? atof(getenv("GB")) : 4));
+    const double balanced = std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * 4);
     const Index groups = std::clamp<Index>(std::llround(balanced), 1, most_groups_);
     int bits = Filter::least_group_bits(rows_.table());
     while (divide_up(centres, Index{1} << bits) > groups) ++bits;

@@ -4,7 +4,9 @@
 #include "cluster/kernels/memory_passes.hpp"
 #include "cluster/kernels/narrow_filter.hpp"
 #include "cluster/kernels/nearest.hpp"
+#include "cluster/kernels/pull.hpp"
 #include "cluster/kernels/sparse_filter.hpp"
+#include "cluster/kernels/valley.hpp"
 #include "cluster/kernels/wide_filter.hpp"
 
 MLOPT_KERNELS_BEGIN
@@ -42,6 +44,8 @@ const ClusterKernels cluster_entries{
     .nearest = nearest,
     .inertia = direct_inertia,
     .distances = distances,
+    .valley = measure_valley,
+    .pull = measure_pull,
     .squared_distance = squared_distance,
     .copy_row = copy_row,
 };

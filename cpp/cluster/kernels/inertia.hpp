@@ -13,13 +13,10 @@ MLOPT_KERNELS_BEGIN
 inline double direct_inertia(const Table& table, Weights weights, const Matrix& centres,
                              const std::int32_t* labels) {
   const ExactCentres exact(centres, table);
-  const Index row_cycles = 4 + table.values_per_row();
-  const Blocks blocks = Blocks::costing(table.rows, row_cycles);
-  std::vector<double> totals(blocks.count());
-  parallel_for(blocks.count(), static_cast<double>(table.rows * row_cycles), [&](Index block, int) {
-    totals[block] = with_reader(table, [&](auto& reader) {
+  const auto totals = map_ranges(table.rows, 4 + table.values_per_row(), [&](Index first, Index end) {
+    return with_reader(table, [&](auto& reader) {
       double total = 0;
-      for (Index row = blocks.first(block), end = blocks.end(block); row < end; ++row) {
+      for (Index row = first; row < end; ++row) {
         total += weights[row] * reader[row].squared_distance(exact[labels[row]]);
       }
       return total;

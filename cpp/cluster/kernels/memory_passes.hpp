@@ -11,6 +11,7 @@
 #include "cluster/kernels.hpp"
 #include "cluster/kernels/assignment.hpp"
 #include "cluster/kernels/cluster_sums.hpp"
+#include "cluster/kernels/coreset.hpp"
 #include "cluster/kernels/inertia.hpp"
 #include "cluster/kernels/potential.hpp"
 
@@ -40,16 +41,16 @@ class MemoryPasses final : public LocalPasses {
   void add_seeds(const Matrix& seeds) override { potential_->add_seeds(seeds); }
 
   SeedPool& seed_pool(Index size, std::uint64_t seed) override {
-    sample_.reset();
+    pool_.reset();
     if (size >= table_.rows || potential_->potential() == 0) return *potential_;
-    sample_ = potential_->sample(size, seed);
-    return *sample_;
+    pool_ = potential_->sample(size, seed);
+    return *pool_;
   }
 
   void expect_jump() override { assignment_.expect_jump(); }
 
   const Summary& assign(const Matrix& centres) override {
-    sample_.reset();
+    pool_.reset();
     potential_.reset();
     assignment_.assign(centres);
     sums_.apply(assignment_.moves(), labels(), centres);
@@ -95,6 +96,13 @@ class MemoryPasses final : public LocalPasses {
     return far;
   }
 
+  std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) override {
+    auto drawn = std::make_unique<Coreset>(table_, weights_, centres, assign(centres), labels(), size, seed);
+    auto passes = std::make_unique<MemoryPasses>(drawn->table(), drawn->weights());
+    passes->coreset_ = std::move(drawn);
+    return passes;
+  }
+
   double inertia(const Matrix& centres) override {
     return direct_inertia(table_, weights_, centres, labels());
   }
@@ -107,6 +115,8 @@ class MemoryPasses final : public LocalPasses {
     return spare + 56 + ((Index{16} << 20) / table.rows);
   }
 
+  /// What `table_` and `weights_` point into, if these rows are a sample.
+  std::unique_ptr<Coreset> coreset_;
   Table table_;
   Weights weights_;
   Frame frame_;
@@ -114,7 +124,7 @@ class MemoryPasses final : public LocalPasses {
   Assignment<Filter> assignment_;
   ClusterSums sums_;
   std::unique_ptr<Potential<Filter>> potential_;
-  std::unique_ptr<Potential<Filter>> sample_;
+  std::unique_ptr<Potential<Filter>> pool_;
 };
 
 MLOPT_KERNELS_END

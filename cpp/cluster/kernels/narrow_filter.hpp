@@ -13,7 +13,7 @@ struct NarrowFilter {
   static constexpr Index most_columns = 6;
   static constexpr bool centred = true;
 
-  static int least_group_bits(const Table& /*table*/) { return getenv("LI") ? atoi(getenv("LI")) : 4; }
+  static int least_group_bits(const Table& /*table*/) { return 4; }
   static Index bytes_per_row(const Table& table) { return 4 * table.columns; }
   static double cycles_per_distance(const Table& table) {
     return static_cast<double>(table.columns + 3) / (1.5 * lanes);

@@ -43,7 +43,7 @@ class TileSearch {
       if (groups_ > 1) search_other_groups(scanner);
     } else {
       scan_all(scanner);
-      conclude_all(scanner);
+      conclude_all(scanner, fresh);
     }
     referee_.settle_doubts(scanner);
     std::fill(bounds_.upper + count_, bounds_.upper + round_up(count_, lanes), -infinity);
@@ -151,7 +151,7 @@ class TileSearch {
   }
 
   /// Sets the winners' bounds after `scan_all`, and lists the rows whose label may change.
-  [[gnu::noinline]] void conclude_all(const Scanner scanner) {
+  [[gnu::noinline]] void conclude_all(const Scanner scanner, bool fresh) {
     const TileBounds bounds = bounds_;
     const Grouping& grouping = targets_.grouping;
     const int bits = grouping.bits;
@@ -171,8 +171,8 @@ class TileSearch {
         MLOPT_UNROLL
         for (int lane = 0; lane < lanes; ++lane) bounds.lower_of(slots[lane] >> bits)[row + lane] = others[lane];
         others = min(others, scanner.lower(batch, rows.read(scratch_.rival_keys.data())));
-        // Before the first search, no row has a label.
-        if (labelled[0] >= 0) labelled = gather(grouping.slot_of.data(), bounds.labels + row);
+        // In a fresh search, a label need not name any of today's centres.
+        labelled = fresh ? broadcast(-1) : gather(grouping.slot_of.data(), bounds.labels + row);
       }
       const LaneBits real = first_lanes(count - row);
       const LaneBits doubts = lane_bits(others <= own) & real;

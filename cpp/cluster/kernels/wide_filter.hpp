@@ -19,12 +19,12 @@ struct WideFilter {
   static constexpr bool centred = true;
 
   /// Which of the two product kernels suits the table.
-  static bool lengthwise(const Table& table) { static const int L = getenv("LW") ? atoi(getenv("LW")) : 128; return table.columns >= L; }
+  static bool lengthwise(const Table& table) { return table.columns >= 128; }
   static Index pairs_per_row(const Table& table) {
     return round_up(divide_up(table.columns, 2), lengthwise(table) ? lanes : 1);
   }
 
-  static int least_group_bits(const Table& table) { return lengthwise(table) ? (getenv("LB") ? atoi(getenv("LB")) : 2) : (getenv("LI") ? atoi(getenv("LI")) : 4); }
+  static int least_group_bits(const Table& table) { return lengthwise(table) ? 2 : 4; }
   static Index bytes_per_row(const Table& table) { return (4 * pairs_per_row(table)) + 8; }
   static double cycles_per_distance(const Table& table) {
     return static_cast<double>(table.columns + 16) / (4.0 * lanes);

@@ -1,7 +1,7 @@
 """The k-means estimator."""
 
 import warnings
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from mlopt._progress import Callback, observing
 from mlopt._result import Result
 from mlopt._storage import public
 from mlopt._validation import Table, WeightedRows, as_floats, as_table, weighted_rows
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import KMeansReport
 
 _MESSAGES = {
     "converged": "The centres have settled. The optimum is local: a lower inertia may exist.",
@@ -121,7 +124,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             refine = False if start == "given centres" else None
 
         with observing("KMeans", self.verbose, self.callback) as observer:
-            report = _mlopt_core.kmeans(
+            report, labels = _mlopt_core.kmeans(
                 weighted.rows,
                 clusters=clusters,
                 given=given,
@@ -141,8 +144,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        refined = ", refined by relocation and single-row moves" if report["rounds"] else ""
-        return self._adopt_report(table, weighted, report, f"Lloyd from {start}{refined}")
+        return self._adopt_report(table, weighted, report, labels, f"Lloyd from {start}")
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.int32]:
         """Cluster the rows of X, and return their labels."""
@@ -199,16 +201,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         return "init()", starts, np.vstack([_checked_centres(one, shape) for one in drawn])
 
     def _adopt_report(
-        self, table: Table, weighted: WeightedRows, report: dict[str, Any], method: str
+        self, table: Table, weighted: WeightedRows, report: "KMeansReport", labels: NDArray[np.int32], method: str
     ) -> Self:
         centres = report["centres"].astype(table.dtype, copy=False)
-        labels = report["labels"]
         if weighted.kept is not None:
-            labels = np.empty(table.n_rows, np.int32)
-            labels[weighted.kept] = report["labels"]
+            kept_labels, labels = labels, np.empty(table.n_rows, np.int32)
+            labels[weighted.kept] = kept_labels
             weightless = table.rows.selected(np.flatnonzero(~weighted.kept))
             labels[~weighted.kept] = _mlopt_core.nearest(weightless, centres, strict=False)
         status, history, iterations = report["status"], report["history"], report["iterations"]
+        refined = len(history) > iterations
         result = Result(
             fun=report["inertia"],
             success=status == "converged",
@@ -216,8 +218,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             message=_MESSAGES[status],
             n_iter=len(history),
             history=history,
-            method=method,
-            details={"lloyd_inertia": float(history[iterations - 1])} if report["rounds"] else {},
+            method=f"{method}, refined" if refined else method,
+            details={"lloyd_inertia": float(history[iterations - 1])} if refined else {},
         )
         self._adopt(
             table,

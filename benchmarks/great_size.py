@@ -1,0 +1,63 @@
+"""Inputs whose size is the point. One writes a temporary file of 8.6 GB."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import mlopt
+from benchmarks import harness, workloads
+
+
+def many_centres() -> str:
+    X = workloads.noise(250_000, 2)
+    model = mlopt.KMeans(6000, random_state=0)
+    memory = harness.peak_extra_bytes(lambda: model.fit(X))
+    seconds = harness.once(lambda: model.fit(X))
+    return f"{seconds:.1f} s; extra MB (allowed) {workloads.memory_cell(memory, X)}"
+
+
+def mapped_file() -> str:
+    block = 10 * np.eye(4, 256, dtype=np.float32).repeat(2**12, axis=0)
+    block += workloads.noise(*block.shape).astype(np.float32) / 10
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "rows").open("wb") as file:
+            for _ in range(2**9 + 1):
+                block.tofile(file)
+        X = np.memmap(file.name, np.float32, "r").reshape(-1, 256)
+        X.max()  # Maps every page, so that the file does not count as extra memory.
+        model = mlopt.KMeans(4, random_state=0)
+        memory = harness.peak_extra_bytes(lambda: model.fit(X))
+        seconds = harness.once(lambda: model.fit(X))
+    groups = model.labels_.reshape(-1, 4, 2**12)
+    right = (groups == groups[0, :, :1]).all() and len(set(groups[0, :, 0])) == 4
+    return f"{seconds:.1f} s; {memory / 1e6:.0f} MB extra; labels {'right' if right else 'WRONG'}"
+
+
+def tiny_table() -> str:
+    X = workloads.blobs(150, 4, 3)
+
+    def fit_all() -> list[Any]:
+        return [mlopt.KMeans(k, random_state=0).fit(X) for k in range(1, 15)]
+
+    with threadpool_limits(1):
+        alone = harness.race({"fits": fit_all})["fits"].seconds
+    together = harness.race({"fits": fit_all})["fits"].seconds
+    return f"{1000 * alone:.1f} ms on one thread, {1000 * together:.1f} ms on all"
+
+
+CASES = {
+    "250,000 x 2, k = 6,000": many_centres,
+    "8,404,992 x 256 float32 (over 2^31 values), memory-mapped, k = 4": mapped_file,
+    "150 x 4, k from 1 to 14": tiny_table,
+}
+
+
+def run(pattern: str) -> str:
+    table = harness.MarkdownTable()
+    for label in filter(re.compile(pattern).search, CASES):
+        table.add({"Default fit": label, "Outcome": CASES[label]()})
+    return str(table)

@@ -1,0 +1,117 @@
+// Whether the data thin out between neighbouring centres.
+//
+// Rows are counted in a prism along the line from each centre to its nearest neighbour. Seen along
+// that line, the prism holds the rows that are nearer to it than to any centre alongside. A convex
+// prism through one log-concave cloud, such as a uniform or a Gaussian one, has a log-concave
+// profile: its midpoint holds no less than the geometric mean of its ends.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "cluster/kernels.hpp"
+#include "cluster/kernels/exact_centres.hpp"
+#include "core/interrupt.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// Points are given by their squared distances to all the centres.
+class Prism {
+ public:
+  Prism(const Matrix& gaps, Index from, Index to) : from_(from), to_(to), squared_length_(gaps[from][to]) {
+    for (Index centre = 0; centre < gaps.rows(); ++centre) {
+      const double along = position(gaps[centre]);
+      if (centre != from && centre != to && std::abs(along - 0.5) < 0.9) alongside_.push_back({.centre = centre, .position = along});
+    }
+  }
+
+  /// 0, 1 or 2 for the slab at one centre, midway, or at the other. -1 for a point in none.
+  [[nodiscard]] Index slab(const double* distances) const {
+    const double along = position(distances);
+    const double nearest_slab = std::round(2 * along);
+    if (!(nearest_slab >= 0 && nearest_slab <= 2 && std::abs(along - (nearest_slab / 2)) < 0.15)) return -1;
+    const auto across = [&](Index centre, double from) {
+      return distances[centre] - ((along - from) * (along - from) * squared_length_);
+    };
+    const double own = across(from_, 0);
+    for (const Other& other : alongside_) {
+      if (across(other.centre, other.position) < own) return -1;
+    }
+    return static_cast<Index>(nearest_slab);
+  }
+
+ private:
+  struct Other {
+    Index centre;
+    double position;
+  };
+
+  /// 0 at the first centre, and 1 at the second.
+  [[nodiscard]] double position(const double* distances) const {
+    return (1 + ((distances[from_] - distances[to_]) / squared_length_)) / 2;
+  }
+
+  Index from_;
+  Index to_;
+  double squared_length_;
+  std::vector<Other> alongside_;
+};
+
+/// One for each centre and its nearest neighbour, with mutual pairs taken once.
+inline std::vector<Prism> prisms_between(const Matrix& centres) {
+  const Index count = centres.rows();
+  Matrix gaps(count, count);
+  std::vector<Index> neighbours(count);
+  parallel_ranges(count, count * centres.columns(), [&](Index first, Index end) {
+    for (Index centre = first; centre < end; ++centre) {
+      Index& nearest = neighbours[centre] = centre == 0 ? 1 : 0;
+      for (Index other = 0; other < count; ++other) {
+        gaps[centre][other] = squared_distance(centres[centre], centres[other], centres.columns());
+        if (other != centre && gaps[centre][other] < gaps[centre][nearest]) nearest = other;
+      }
+    }
+  });
+  std::vector<Prism> prisms;
+  for (Index centre = 0; centre < count; ++centre) {
+    const Index neighbour = neighbours[centre];
+    if (neighbour > centre || neighbours[neighbour] != centre) prisms.emplace_back(gaps, centre, neighbour);
+  }
+  return prisms;
+}
+
+/// Needs at least two centres.
+inline Valley measure_valley(const Table& table, Weights weights, const Matrix& centres) {
+  const std::vector<Prism> prisms = prisms_between(centres);
+  const ExactCentres exact(centres, table);
+  const Blocks blocks{.total = table.rows, .size = std::max<Index>(256, divide_up(table.rows, 256))};
+  std::vector<Matrix> slabs(blocks.count(), Matrix(std::ssize(prisms), 3));
+  const auto cycles = static_cast<double>(table.rows * centres.rows() * (16 + table.values_per_row()));
+  parallel_for(blocks.count(), cycles, [&](Index block, int) {
+    std::vector<double> distances(centres.rows());
+    with_reader(table, [&](auto& reader) {
+      for (Index row = blocks.first(block); row < blocks.end(block); ++row) {
+        const auto values = reader[row];
+        for (Index centre = 0; centre < centres.rows(); ++centre) distances[centre] = values.squared_distance(exact[centre]);
+        for (Index prism = 0; prism < std::ssize(prisms); ++prism) {
+          const Index slab = prisms[prism].slab(distances.data());
+          if (slab >= 0) slabs[block][prism][slab] += weights[row];
+        }
+        if (row % 64 == 0) check_interrupt();
+      }
+    });
+  });
+  for (Index block = 1; block < blocks.count(); ++block) slabs[0].add(slabs[block]);
+
+  double mean_weight = 0;
+  for (Index row = 0; row < table.rows; ++row) mean_weight += weights[row] / static_cast<double>(table.rows);
+  Valley valley;
+  for (Index prism = 0; prism < std::ssize(prisms); ++prism) {
+    const double* weight = slabs[0][prism];
+    valley.at_centres += std::sqrt(weight[0] * weight[2]) / mean_weight;
+    valley.between += weight[1] / mean_weight;
+  }
+  return valley;
+}
+
+MLOPT_KERNELS_END

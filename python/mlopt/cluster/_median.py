@@ -1,0 +1,56 @@
+"""The geometric median."""
+
+from typing import Any
+
+from mlopt import _mlopt_core
+from mlopt._parameters import non_negative, whole_number
+from mlopt._result import Result
+from mlopt._validation import as_table, weighted_rows
+
+_MESSAGES = {
+    "converged": "The gradient norm is within tol. The problem is convex, so the optimum is global.",
+    "max_iter": "The gradient norm was still above tol after max_iter iterations.",
+    "stalled": "The gradient norm is above tol, but no step that float64 can represent lowers it.",
+}
+
+
+def geometric_median(
+    X: Any, sample_weight: Any = None, *, tol: float = 1e-8, max_iter: int = 500
+) -> Result:
+    """Find the point with the least weighted sum of distances to the rows of X.
+
+    The mean minimises the squared distances, so one far row can drag it anywhere. The geometric
+    median stays with the majority of the weight.
+
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+    sample_weight : array of shape (n_rows,), optional
+    tol : float, default 1e-8
+        The largest `gradient_norm` that counts as success.
+    max_iter : int, default 500
+
+    Returns
+    -------
+    Result
+        `x` is the point, in float64, and `fun` the sum of distances. `gradient_norm` is the length
+        of the shortest subgradient over the total weight, so it has no units. `row` is the number
+        of a row that `x` equals, or None.
+    """
+    tolerance, max_iter = non_negative("tol", tol), whole_number("max_iter", max_iter)
+    rows = weighted_rows(as_table(X), sample_weight).rows
+    report = _mlopt_core.geometric_median(rows, max_iter, tolerance)
+    return Result(
+        x=report["point"],
+        fun=report["distance"],
+        success=report["status"] == "converged",
+        status=report["status"],
+        message=_MESSAGES[report["status"]],
+        n_iter=len(report["history"]),
+        history=report["history"],
+        method="L-BFGS on Weiszfeld steps",
+        details={
+            "gradient_norm": report["gradient_norm"],
+            "row": report["row"] if report["row"] >= 0 else None,
+        },
+    )
