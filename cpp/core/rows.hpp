@@ -144,8 +144,8 @@ struct SparseRow {
 };
 
 /// Reads rows in place where they are contiguous, and otherwise gathers them. A row stays valid
-/// until the next is read.
-template <class Value>
+/// until the next is read. `Columns`, if not 0, is the table's, for the compiler to unroll by.
+template <class Value, Index Columns = 0>
 class DenseReader {
  public:
   explicit DenseReader(const Table& table)
@@ -154,28 +154,30 @@ class DenseReader {
         contiguous_(table.column_stride == 1 || table.columns == 1) {}
 
   MLOPT_INLINE DenseRow<Value> operator[](Index row) {
-    if (contiguous_) return {start(row), table_.columns};
+    if (contiguous_) return {start(row), columns()};
     if (row < first_ || row >= end_) gather_from(row);
-    return {window_.data() + ((row - first_) * table_.columns), table_.columns};
+    return {window_.data() + ((row - first_) * columns()), columns()};
   }
 
   MLOPT_INLINE void prefetch(Index row) const {
     const Index step = contiguous_ ? 64 / sizeof(Value) : 1;
     const Value* source = start(row);
-    for (Index column = 0; column < std::min(table_.columns, 16 * step); column += step) {
+    for (Index column = 0; column < std::min(columns(), 16 * step); column += step) {
       __builtin_prefetch(source + (column * table_.column_stride));
     }
   }
 
  private:
+  [[nodiscard]] MLOPT_INLINE Index columns() const { return Columns > 0 ? Columns : table_.columns; }
+
   [[nodiscard]] MLOPT_INLINE const Value* start(Index row) const {
     return values_ + (table_.stored_row(row) * table_.row_stride);
   }
 
   /// When rows are read in sequence, takes many at once, so that each cache line is fetched once.
-  void gather_from(Index row) {
+  [[gnu::noinline]] void gather_from(Index row) {
     constexpr Index most = 64;
-    const Index columns = table_.columns;
+    const Index columns = this->columns();
     const Index wanted = row == end_ ? std::min(4 * (end_ - first_), most) : 1;
     const Index count = std::clamp<Index>(std::min(wanted, 65536 / columns), 1, table_.rows - row);
     if (std::ssize(window_) < count * columns) window_.resize(count * columns);
@@ -221,22 +223,46 @@ class SparseReader {
   Table table_;
 };
 
-/// Calls `action(reader)` with the `Reader` for the table's value type.
-template <template <class> class Reader, class Action>
-auto with_typed(const Table& table, const Action& action) {
+/// Calls `action(reader)` with whichever of two readers has the table's value type.
+template <class ForFloat, class ForDouble, class Action>
+auto with_either(const Table& table, const Action& action) {
   if (table.single_precision) {
-    Reader<float> reader(table);
+    ForFloat reader(table);
     return action(reader);
   }
-  Reader<double> reader(table);
+  ForDouble reader(table);
   return action(reader);
+}
+
+template <Index Columns = 0, class Action>
+auto with_dense_reader(const Table& table, const Action& action) {
+  return with_either<DenseReader<float, Columns>, DenseReader<double, Columns>>(table, action);
+}
+
+template <class Action>
+auto with_sparse_reader(const Table& table, const Action& action) {
+  return with_either<SparseReader<float>, SparseReader<double>>(table, action);
 }
 
 /// Calls `action(reader)` with the reader for the table's layout and value type.
 template <class Action>
 auto with_reader(const Table& table, const Action& action) {
-  return table.sparse() ? with_typed<SparseReader>(table, action)
-                        : with_typed<DenseReader>(table, action);
+  return table.sparse() ? with_sparse_reader(table, action) : with_dense_reader(table, action);
+}
+
+/// The same for hot loops, where looping over two to four columns would cost more than the work.
+template <class Action>
+auto with_unrolled_reader(const Table& table, const Action& action) {
+  switch (table.sparse() ? 0 : table.columns) {
+    case 2:
+      return with_dense_reader<2>(table, action);
+    case 3:
+      return with_dense_reader<3>(table, action);
+    case 4:
+      return with_dense_reader<4>(table, action);
+    default:
+      return with_reader(table, action);
+  }
 }
 
 /// Writes a row out as dense float64.

@@ -57,8 +57,8 @@ class ClusterSums {
       const Index lowest = ranges.first(task % ranges.count());
       const Index end = ranges.end(task % ranges.count());
       Sums& sums = stripe == 0 ? sums_ : partial[stripe - 1];
-      with_reader(table_, [&](auto& reader) {
-        moves.for_each(stripes.first(stripe), stripes.end(stripe), reader, [&](Index row, Index from) {
+      with_unrolled_reader(table_, [&](auto& reader) {
+        moves.for_each(stripes.first(stripe), stripes.end(stripe), reader, [&](Index row, Index from) MLOPT_INLINE_LAMBDA {
           const Index to = labels[row];
           if (from >= lowest && from < end) remove(sums, from, reader[row], weights_[row]);
           if (to >= lowest && to < end) add(sums, to, reader[row], weights_[row]);

@@ -30,7 +30,7 @@ class Coreset {
     const auto cycles = static_cast<double>(table.rows * (8 + table.values_per_row()));
     parallel_for(blocks.count(), cycles, [&](Index block, int) {
       Random random(Random(seed + block).next());
-      with_reader(table, [&](auto& reader) {
+      with_unrolled_reader(table, [&](auto& reader) {
         for (Index row = blocks.first(block), end = blocks.end(block); row < end; ++row) {
           const double distance = reader[row].squared_distance(exact[labels[row]]);
           const double chance = weights[row] * ((distance * per_inertia) + per_weight[labels[row]]);

@@ -15,7 +15,8 @@ namespace {
 
 template <class Action>
 auto with_filter(const Table& table, const Action& action) {
-  if (table.sparse()) return action(SparseFilter{});
+  // Sparse rows that are short or fairly full are quicker, and no larger, packed densely.
+  if (table.columns > 16 + (3 * table.values_per_row())) return action(SparseFilter{});
   return table.columns <= NarrowFilter::most_columns ? action(NarrowFilter{}) : action(WideFilter{});
 }
 
@@ -31,9 +32,9 @@ void nearest(const Table& table, const Matrix& centres, bool strict, std::int32_
 
 void distances(const Table& table, const Matrix& centres, bool single_precision, void* output) {
   if (single_precision) {
-    DistanceTable(table, centres, static_cast<float*>(output)).fill();
+    write_distances(table, centres, static_cast<float*>(output));
   } else {
-    DistanceTable(table, centres, static_cast<double*>(output)).fill();
+    write_distances(table, centres, static_cast<double*>(output));
   }
 }
 

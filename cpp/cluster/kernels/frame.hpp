@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 #include <vector>
 
 #include "core/matrix.hpp"
@@ -23,13 +24,16 @@ struct Frame {
   std::vector<double> origin;
   /// A power of two.
   double scale = 1;
+  /// The origin again, if it and the scale are exact in float32. Otherwise empty.
+  std::vector<float> single_origin;
 
-  Frame(const Table& sampled, bool centred) : origin(sampled.columns) {
+  /// A frame for `rows`, taken from `sampled`: those rows, or centres among them.
+  Frame(const Table& sampled, const Table& rows) : origin(sampled.columns) {
     const Index count = std::min<Index>(sampled.rows, 128);
     std::vector<Index> stored(count);
     for (Index i = 0; i < count; ++i) stored[i] = sampled.stored_row(i * sampled.rows / count);
     const Table sample = sampled.select(stored.data(), count);
-    if (centred) {
+    if (!rows.sparse()) {
       // Starting from a row and leaving out the far ones keeps outliers from dragging the origin.
       copy_row(sample, count / 2, origin.data());
       move_to_mean_of_near_rows(sample);
@@ -39,9 +43,49 @@ struct Frame {
     if (reaches.empty()) return;
     if (std::ranges::max(reaches) < 1e-145) reject_underflow();
     scale = std::ldexp(1.0, -std::clamp(std::ilogb(median(reaches)), -500, 500));
+    if (rows.single_precision && !rows.sparse() && std::abs(std::ilogb(scale)) < 100 &&
+        squared_norm(origin.data(), rows.columns) < 1e70) {
+      single_origin.assign(origin.begin(), origin.end());
+      origin.assign(single_origin.begin(), single_origin.end());
+    }
+  }
+
+  /// Writes a row in this frame, with one rounding for each value.
+  template <class Value>
+  MLOPT_INLINE void place(DenseRow<Value> row, float* target) const {
+    if constexpr (std::is_same_v<Value, float>) {
+      if (!single_origin.empty() && row.columns >= lanes) {
+        cover<lanes>(row.columns, [&, from = single_origin.data(), by = static_cast<float>(scale)](Index column) {
+          store(target + column, (load(row.values + column) - load(from + column)) * by);
+        });
+        return;
+      }
+    }
+    constexpr int width = lanes_of<double>;
+    if (row.columns < width) {
+      row.for_each([&](Index column, double value) { target[column] = static_cast<float>((value - origin[column]) * scale); });
+      return;
+    }
+    cover<width>(row.columns, [&, from = origin.data(), by = scale](Index column) {
+      const Doubles shifted = (widen(row.values + column) - load(from + column)) * by;
+      store(target + column, __builtin_convertvector(shifted, Vector<float, width>));
+    });
+  }
+
+  template <class Value>
+  MLOPT_INLINE void place(SparseRow<Value> row, float* target) const {
+    std::fill_n(target, row.columns, 0.0F);
+    row.for_each([&](Index column, double value) { target[column] = static_cast<float>(value * scale); });
   }
 
  private:
+  /// Calls `action(column)` for vectors that cover all the columns. The last may overlap.
+  template <Index Width, class Action>
+  MLOPT_INLINE static void cover(Index columns, const Action& action) {
+    for (Index column = 0; column + Width < columns; column += Width) action(column);
+    action(columns - Width);
+  }
+
   static double median(std::vector<double> values) {
     std::ranges::nth_element(values, values.begin() + (std::ssize(values) / 2));
     return values[values.size() / 2];

@@ -14,7 +14,7 @@ inline double direct_inertia(const Table& table, Weights weights, const Matrix& 
                              const std::int32_t* labels) {
   const ExactCentres exact(centres, table);
   const auto totals = map_ranges(table.rows, 4 + table.values_per_row(), [&](Index first, Index end) {
-    return with_reader(table, [&](auto& reader) {
+    return with_unrolled_reader(table, [&](auto& reader) {
       double total = 0;
       for (Index row = first; row < end; ++row) {
         total += weights[row] * reader[row].squared_distance(exact[labels[row]]);

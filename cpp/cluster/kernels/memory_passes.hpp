@@ -23,7 +23,7 @@ class MemoryPasses final : public LocalPasses {
   MemoryPasses(const Table& table, Weights weights)
       : table_(table),
         weights_(weights),
-        frame_(table, Filter::centred),
+        frame_(table, table),
         rows_(table, frame_, !table.mapped),
         assignment_(rows_, bound_bytes(table)),
         sums_(table, weights) {}
@@ -112,7 +112,7 @@ class MemoryPasses final : public LocalPasses {
   /// row, plus 16 MiB. A mapped file gets no share of its own size.
   static Index bound_bytes(const Table& table) {
     const Index spare = table.mapped ? 0 : table.bytes_per_row() - Filter::bytes_per_row(table);
-    return spare + 56 + ((Index{16} << 20) / table.rows);
+    return std::max<Index>(spare + 56, 4) + ((Index{16} << 20) / table.rows);
   }
 
   /// What `table_` and `weights_` point into, if these rows are a sample.

@@ -1,4 +1,4 @@
-// The filter for a few dense columns: direct differences in float32. See filter.hpp.
+// The filter for a few columns: direct differences in float32. See filter.hpp.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,6 @@ MLOPT_KERNELS_BEGIN
 
 struct NarrowFilter {
   static constexpr Index most_columns = 6;
-  static constexpr bool centred = true;
 
   static int least_group_bits(const Table& /*table*/) { return 4; }
   static Index bytes_per_row(const Table& table) { return 4 * table.columns; }
@@ -34,13 +33,13 @@ struct NarrowFilter {
       values = reinterpret_cast<float*>(storage);
       stride = round_up(count, lanes);
       columns = table.columns;
-      for (Index column = 0; column < columns; ++column) {
-        float* target = values + (column * stride);
-        store(target + stride - lanes, Floats{});
-        if (table.single_precision) {
-          pack_column<float>(table, frame, column, first, count, target);
-        } else {
-          pack_column<double>(table, frame, column, first, count, target);
+      if (table.sparse()) {
+        pack_sparse(table, frame, first, count);
+      } else {
+        const auto pack_one = table.single_precision ? pack_column<float> : pack_column<double>;
+        for (Index column = 0; column < columns; ++column) {
+          store(values + ((column + 1) * stride) - lanes, Floats{});
+          pack_one(table, frame, column, first, count, values + (column * stride));
         }
       }
       Ints in_range = ~Ints{};
@@ -54,6 +53,17 @@ struct NarrowFilter {
     void prefetch(const Offset* /*rows*/) const {}
 
    private:
+    void pack_sparse(const Table& table, const Frame& frame, Index first, Index count) const {
+      std::fill_n(values, stride * columns, 0.0F);
+      with_sparse_reader(table, [&](auto& reader) {
+        for (Index row = 0; row < count; ++row) {
+          reader[first + row].for_each([&](Index column, double value) {
+            values[(column * stride) + row] = static_cast<float>(value * frame.scale);
+          });
+        }
+      });
+    }
+
     template <class Value>
     static void pack_column(const Table& table, const Frame& frame, Index column, Index first,
                             Index count, float* target) {

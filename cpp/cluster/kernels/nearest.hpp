@@ -17,7 +17,7 @@ void label_nearest(const Table& table, const Matrix& centres, bool strict, std::
     Buffer<float> bounds;
   };
 
-  const Frame frame(centres.table(), Filter::centred);
+  const Frame frame(centres.table(), table);
   PackedRows<Filter> rows(table, frame, false);
   const Blocks tiles = rows.tiles();
   const ExactCentres exact(centres, table);

@@ -36,7 +36,7 @@ inline Pull measure_pull(const Table& table, Weights weights, const double* posi
   parallel_for(blocks.count(), static_cast<double>(table.rows * row_cycles), [&](Index block, int) {
     Pull part;
     part.force.resize(table.columns);
-    with_reader(table, [&](auto& reader) {
+    with_unrolled_reader(table, [&](auto& reader) {
       for (Index row = blocks.first(block), end = blocks.end(block); row < end; ++row) {
         const auto values = reader[row];
         const double distance = std::sqrt(values.squared_distance(point));
@@ -64,7 +64,7 @@ inline Pull measure_pull(const Table& table, Weights weights, const double* posi
   });
   Pull total = std::move(parts[0]);
   for (Index block = 1; block < blocks.count(); ++block) merge(total, parts[block]);
-  if (total.distance < 1e-140 * total.weight) Frame(table, !table.sparse());  // Refuses underflow.
+  if (total.distance < 1e-140 * total.weight) Frame(table, table);  // Refuses underflow.
   if (table.sparse()) {  // Sparse rows were summed from the origin.
     for (Index column = 0; column < table.columns; ++column) total.force[column] -= total.stiffness * position[column];
   }

@@ -12,8 +12,6 @@
 MLOPT_KERNELS_BEGIN
 
 struct SparseFilter {
-  static constexpr bool centred = false;
-
   /// Centres to a block: one cache line for each column.
   static constexpr int block_size = 16;
 
@@ -50,7 +48,7 @@ struct SparseFilter {
       starts[0] = 0;
       Index longest = 0;
       const double scale = frame.scale;
-      with_typed<SparseReader>(table, [&](auto& reader) {
+      with_sparse_reader(table, [&](auto& reader) {
         for (Index i = 0; i < padded_rows; ++i) {
           auto row = reader[first + std::min(i, count - 1)];
           if (i >= count) row.count = 0;

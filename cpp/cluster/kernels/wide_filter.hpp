@@ -1,4 +1,4 @@
-// The filter for many dense columns: exact int16 dot products of rounded vectors, at twice the
+// The filter for many columns: exact int16 dot products of rounded vectors, at twice the
 // rate of float32 and half the memory. See filter.hpp, and docs/architecture.md for the bound.
 #pragma once
 
@@ -16,8 +16,6 @@
 MLOPT_KERNELS_BEGIN
 
 struct WideFilter {
-  static constexpr bool centred = true;
-
   /// Which of the two product kernels suits the table.
   static bool lengthwise(const Table& table) { return table.columns >= 128; }
   static Index pairs_per_row(const Table& table) {
@@ -55,10 +53,10 @@ struct WideFilter {
       relative_error = 0;
       trusted = true;
       std::vector<float> staged(lanes * width);
-      with_typed<DenseReader>(table, [&](auto& reader) {
+      with_reader(table, [&](auto& reader) {
         for (Index row = 0; row < count && trusted; row += lanes) {
           for (Index lane = 0; lane < std::min<Index>(lanes, count - row); ++lane) {
-            stage(reader[first + row + lane], frame, staged.data() + (lane * width));
+            frame.place(reader[first + row + lane], staged.data() + (lane * width));
           }
           round_rows(staged.data(), width, row);
         }
@@ -73,21 +71,6 @@ struct WideFilter {
     }
 
    private:
-    template <class Value>
-    MLOPT_INLINE static void stage(DenseRow<Value> row, const Frame& frame, float* target) {
-      constexpr int width = lanes_of<double>;
-      const double* origin = frame.origin.data();
-      const double scale = frame.scale;
-      Index column = 0;
-      for (; column + width <= row.columns; column += width) {
-        const Doubles shifted = (widen(row.values + column) - load(origin + column)) * scale;
-        store(target + column, __builtin_convertvector(shifted, Vector<float, width>));
-      }
-      for (Index left = 0; left < width - 1 && column < row.columns; ++left, ++column) {
-        target[column] = static_cast<float>((row.values[column] - origin[column]) * scale);
-      }
-    }
-
     /// Scales `lanes` rows to a norm just inside int16, so that no dot product overflows int32.
     void round_rows(const float* staged, Index width, Index first) {
       Floats squares[lanes] = {};
