@@ -56,7 +56,9 @@ def peak_extra_bytes(call: Callable[[], Any]) -> int:
     """How far the resident size rises during the call. Needs Linux and glibc."""
 
     def status(field: str) -> int:
-        return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0])
+        return 1024 * int(
+            re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]
+        )
 
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)

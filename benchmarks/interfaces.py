@@ -48,5 +48,7 @@ def run(pattern: str) -> str:
         if re.search(pattern, label):
             rows.append(speed_ups(CONTAINERS[name](workloads.blobs(n_rows, n_columns, k)), k))
             table.add({"Input": label} | {title: f"{one:.1f}x" for title, one in rows[-1].items()})
-    totals = [f"- {title}: {harness.ratio_summary(row[title] for row in rows)}" for title in rows[0]]
+    totals = [
+        f"- {title}: {harness.ratio_summary(row[title] for row in rows)}" for title in rows[0]
+    ]
     return "\n".join([str(table), "", *totals])

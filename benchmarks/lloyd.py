@@ -27,7 +27,10 @@ def compare(label: str, X: Any, k: int) -> tuple[harness.Row, float]:
     model = mlopt.KMeans(k, init=start, max_iter=50, tol=0)
     memory = harness.peak_extra_bytes(lambda: model.fit(X))
     timings = harness.race(
-        {"mlopt": lambda: model.fit(X).cluster_centers_, **peers.lloyd_fits(X, start, model.n_iter_)}
+        {
+            "mlopt": lambda: model.fit(X).cluster_centers_,
+            **peers.lloyd_fits(X, start, model.n_iter_),
+        }
     )
     row = {"Workload": label, "Iterations": str(model.n_iter_)}
     times = {name: harness.milliseconds(timing.seconds) for name, timing in timings.items()}

@@ -23,8 +23,9 @@ py::dict to_dict(const KMeansReport& report) {
 }
 
 py::tuple kmeans(const Rows& rows, Index clusters, const std::optional<Array<double>>& given,
-                bool greedy, Index starts, Index max_iter, double tolerance,
-                std::optional<bool> refine, bool single_precision, std::uint64_t seed, const py::object& observer) {
+                 bool greedy, Index starts, Index max_iter, double tolerance,
+                 std::optional<bool> refine, bool single_precision, std::uint64_t seed,
+                 const py::object& observer) {
   const Refinement asked = refine == true ? Refinement::thorough : Refinement::none;
   const KMeansOptions options{.clusters = clusters,
                               .given = given ? to_matrix(*given) : Matrix{},
@@ -90,18 +91,21 @@ double inertia(const Rows& rows, const Array<double>& centres, const Array<std::
 
 py::tuple valley(const Rows& rows, const Array<double>& centres) {
   const Matrix matrix = centres_for(rows, centres);
-  const Valley found = without_gil([&] { return cluster_kernels().valley(rows.table, rows.weights, matrix); });
+  const Valley found =
+      without_gil([&] { return cluster_kernels().valley(rows.table, rows.weights, matrix); });
   return py::make_tuple(found.at_centres, found.between);
 }
 
 py::dict median(const Rows& rows, Index max_iter, double tolerance) {
   Progress progress;
   const MedianReport report = without_gil([&] {
-    return geometric_median(rows.table, rows.weights, {.max_iter = max_iter, .tolerance = tolerance}, progress);
+    return geometric_median(rows.table, rows.weights,
+                            {.max_iter = max_iter, .tolerance = tolerance}, progress);
   });
   return py::dict("point"_a = to_array(report.point), "distance"_a = report.distance,
                   "gradient_norm"_a = report.gradient_norm, "row"_a = report.row,
-                  "status"_a = to_text(report.status), "history"_a = to_array(progress.take_history()));
+                  "status"_a = to_text(report.status),
+                  "history"_a = to_array(progress.take_history()));
 }
 
 void distances(const Rows& rows, const Array<double>& centres, py::array& output) {
@@ -115,8 +119,11 @@ void distances(const Rows& rows, const Array<double>& centres, py::array& output
 
 void bind_cluster(py::module_& module) {
   module.def("kmeans", kmeans, "rows"_a, py::kw_only(), "clusters"_a, "given"_a, "greedy"_a,
-             "starts"_a, "max_iter"_a, "tolerance"_a, "refine"_a, "single_precision"_a, "seed"_a, "observer"_a);
-  py::class_<OwnedScan>(module, "Scan").def(py::init<Rows, bool, std::uint64_t>()).def("fit", &OwnedScan::fit);
+             "starts"_a, "max_iter"_a, "tolerance"_a, "refine"_a, "single_precision"_a, "seed"_a,
+             "observer"_a);
+  py::class_<OwnedScan>(module, "Scan")
+      .def(py::init<Rows, bool, std::uint64_t>())
+      .def("fit", &OwnedScan::fit);
   module.def("nearest", nearest, "rows"_a, "centres"_a, "strict"_a = true);
   module.def("inertia", inertia);
   module.def("valley", valley);

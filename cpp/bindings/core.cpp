@@ -25,12 +25,15 @@ Rows dense_rows(const py::array& values, bool mapped) {
 /// SciPy lets a matrix hold indices outside its shape, and kernels would follow them.
 void check_structure(const Table& table, Index stored) {
   const Index* starts = table.row_starts;
-  bool sound = starts[0] >= 0 && starts[table.rows] <= stored && std::is_sorted(starts, starts + table.rows + 1);
+  bool sound = starts[0] >= 0 && starts[table.rows] <= stored &&
+               std::is_sorted(starts, starts + table.rows + 1);
   for (Index row = 0; sound && row < table.rows; ++row) {
-    sound = starts[row] == starts[row + 1] || (table.column_indices[starts[row]] >= 0 &&
-                                               table.column_indices[starts[row + 1] - 1] < table.columns);
+    sound = starts[row] == starts[row + 1] ||
+            (table.column_indices[starts[row]] >= 0 &&
+             table.column_indices[starts[row + 1] - 1] < table.columns);
   }
-  if (!sound) throw std::invalid_argument("X is a sparse matrix whose indices lie outside its shape.");
+  if (!sound)
+    throw std::invalid_argument("X is a sparse matrix whose indices lie outside its shape.");
 }
 
 Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,

@@ -52,9 +52,9 @@ bool hopeless(const DescentOptions& options, double gain, double inertia) {
 Summary descend(Passes& passes, Matrix centres, const DescentOptions& options, Budget& budget) {
   const bool singly = single_rows_matter(passes, centres.rows());
   Momentum momentum;
-  passes.expect_jump();
+  if (options.jump) passes.expect_jump();
   const Summary* clusters = &passes.assign(centres);
-  budget.left -= 1;
+  budget.left -= pass_work(passes, *clusters, options.jump);
   const double start = clusters->inertia();
   for (Index iteration = 1; iteration < options.max_iter && budget.left > 0; ++iteration) {
     const double before = clusters->inertia();
@@ -68,7 +68,7 @@ Summary descend(Passes& passes, Matrix centres, const DescentOptions& options, B
       centres = momentum.next_centres(clusters->means);
       clusters = &passes.assign(centres);
     }
-    budget.left -= pass_work(passes, *clusters);
+    budget.left -= pass_work(passes, *clusters, false);
 
     const double inertia = clusters->inertia();
     if (momentum.pushed() && inertia > before + clusters->uncertainty) {

@@ -1,29 +1,16 @@
 // The local descent of refinement: faster than Lloyd's algorithm, and it ends lower.
 #pragma once
 
-#include <algorithm>
 #include <limits>
 
-#include "cluster/passes.hpp"
+#include "cluster/work.hpp"
 
 namespace mlopt {
 
-/// Work that may still be done, in the units of `pass_work`.
-struct Budget {
-  double left = 0;
-
-  static Budget unlimited() { return {1e12}; }
-
-  /// Sets a share of what is left aside. Hand back what remains of it with `left += part.left`.
-  Budget take(double share) {
-    const Budget part{share * std::max(left, 0.0)};
-    left -= part.left;
-    return part;
-  }
-};
-
 struct DescentOptions {
   Index max_iter = 300;
+  /// Whether the first centres are far from those of the last pass.
+  bool jump = true;
   /// Stop when a step gains no more than this.
   double tolerance = 0;
   /// Or no more than this share of all that the descent has gained.

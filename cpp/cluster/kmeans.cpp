@@ -13,25 +13,27 @@ namespace {
 Matrix starting_centres(Passes& passes, const KMeansOptions& options, Index start, Random& random) {
   if (options.given.rows() > 0) {
     Matrix centres(options.clusters, passes.columns());
-    std::copy_n(options.given[start * options.clusters], centres.rows() * centres.columns(), centres[0]);
+    std::copy_n(options.given[start * options.clusters], centres.rows() * centres.columns(),
+                centres[0]);
     return centres;
   }
   return options.seeding == Seeding::greedy ? greedy_seeds(passes, options.clusters, random)
                                             : random_seeds(passes, options.clusters, random);
 }
 
-/// As much again as Lloyd's algorithm took, and at least enough for a round. Problems so small
-/// that a pass takes microseconds get up to a hundred passes more.
+/// Most of what Lloyd's algorithm took, and at least enough for a round. Problems so small
+/// that a pass takes microseconds get up to 120 passes more.
 Budget default_budget(const Passes& passes, Index clusters, double lloyd_work) {
-  const auto row_cycles = static_cast<double>(16 + (clusters * (passes.columns() + 16) / 24));
-  const double smallness = 2.5e6 / (static_cast<double>(passes.rows()) * row_cycles);
-  return {8 + lloyd_work + std::min(100.0, smallness * smallness)};
+  const double smallness =
+      3e6 / (static_cast<double>(passes.rows()) * search_cycles(passes, clusters));
+  return {10 + (0.7 * lloyd_work) + std::min(120.0, smallness * smallness)};
 }
 
 void refine(Passes& passes, LloydReport& best, const KMeansOptions& options, Random& random,
             Progress& progress) {
   const bool thorough = options.refinement == Refinement::thorough;
-  const RefinementOptions limits{.patience = thorough ? 50 : 15, .max_iter = options.lloyd.max_iter};
+  const RefinementOptions limits{.patience = thorough ? 50 : 15,
+                                 .max_iter = options.lloyd.max_iter};
   const double before = best.clusters.inertia();
   Refiner(passes, best.clusters, limits, random, progress)
       .refine(thorough ? Budget::unlimited() : default_budget(passes, options.clusters, best.work));
@@ -59,7 +61,8 @@ KMeansReport fit_kmeans(Passes& passes, const KMeansOptions& options, Progress& 
   LloydReport best;
   for (Index start = 0; start < options.starts && !progress.stopped(); ++start) {
     passes.expect_jump();
-    LloydReport run = lloyd(passes, starting_centres(passes, options, start, random), options.lloyd, progress);
+    LloydReport run =
+        lloyd(passes, starting_centres(passes, options, start, random), options.lloyd, progress);
     std::vector<double> history = progress.take_history();
     if (start == 0 || run.clusters.improves_on(best.clusters)) {
       best = std::move(run);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cluster/kernels.hpp"
+#include "cluster/work.hpp"
 
 namespace mlopt {
 namespace {
@@ -15,7 +16,8 @@ double column_variance(const Summary& summary) {
   std::vector<double> mean(columns);
   for (Index cluster = 0; cluster < summary.means.rows(); ++cluster) {
     const double share = summary.weights[cluster] / weight;
-    for (Index column = 0; column < columns; ++column) mean[column] += share * summary.means[cluster][column];
+    for (Index column = 0; column < columns; ++column)
+      mean[column] += share * summary.means[cluster][column];
   }
   double variance = summary.inertia() / weight;
   for (Index cluster = 0; cluster < summary.means.rows(); ++cluster) {
@@ -35,11 +37,6 @@ bool step_is_small(const Matrix& from, const Matrix& to, double limit) {
 }
 
 }  // namespace
-
-double pass_work(const Passes& passes, const Summary& summary) {
-  const double moved = static_cast<double>(summary.moved) / static_cast<double>(passes.rows());
-  return std::min(1.0, 0.1 + (20 * moved));
-}
 
 Index reseed_empty_clusters(Passes& passes, const Summary& clusters, Matrix& centres) {
   const FarRows far = passes.farthest(centres, centres.rows() - clusters.occupied());
@@ -68,7 +65,7 @@ LloydReport lloyd(Passes& passes, Matrix centres, const LloydOptions& options, P
     if (++report.iterations == 1 && options.tolerance > 0) {
       step_limit = options.tolerance * column_variance(clusters);
     }
-    report.work += report.iterations == 1 ? 1 : pass_work(passes, clusters);
+    if (report.iterations > 1) report.work += pass_work(passes, clusters, false);
     progress.step("lloyd", clusters.inertia());
 
     bool settled = false;

@@ -15,16 +15,11 @@ struct LloydOptions {
 struct LloydReport {
   Status status = Status::max_iter;
   Index iterations = 0;
-  /// See `pass_work`.
+  /// Of the iterations after the first. See work.hpp.
   double work = 0;
   /// The last labels' clusters. Its means are the centres that the run ended on.
   Summary clusters;
 };
-
-/// Work is counted in full passes, each of which measures every row against every centre. A pass
-/// that moves few rows skips most of that. The count depends on the labels alone, so that the
-/// layout of the data, the processor and the clock have no say in a result.
-double pass_work(const Passes& passes, const Summary& summary);
 
 /// Moves the centres to the means, except that each empty cluster takes one of the rows farthest
 /// from their centres. Returns how many did; if none can, every row is at its centre already and

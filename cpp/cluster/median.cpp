@@ -32,12 +32,15 @@ struct Site {
   /// Minus the shortest subgradient: rows at the point resist the pull of the others.
   Vector descent;
 
-  [[nodiscard]] double gradient_norm() const { return std::sqrt(dot(descent, descent)) / pull.weight; }
+  [[nodiscard]] double gradient_norm() const {
+    return std::sqrt(dot(descent, descent)) / pull.weight;
+  }
 
   /// Near the optimum the objective is flat to rounding, and only the gradient can tell.
   [[nodiscard]] bool improves_on(const Site& other) const {
     const double gain = other.pull.distance - pull.distance;
-    return std::abs(gain) > 1e-14 * pull.distance ? gain > 0 : gradient_norm() < other.gradient_norm();
+    return std::abs(gain) > 1e-14 * pull.distance ? gain > 0
+                                                  : gradient_norm() < other.gradient_norm();
   }
 };
 
@@ -106,7 +109,8 @@ class Solver {
                            pull.nearest_distance < 0.5 * last_nearest_distance_;
     const bool steady = pull.nearest_row == std::exchange(last_nearest_row_, pull.nearest_row);
     if (!steady) last_nearest_distance_ = pull.nearest_distance;
-    if (pull.nearest_distance == 0 || pull.nearest_row == tried_row_ || !(surely || (steady && dominates))) {
+    if (pull.nearest_distance == 0 || pull.nearest_row == tried_row_ ||
+        !(surely || (steady && dominates))) {
       return false;
     }
     return adopt(site, visit_row(pull.nearest_row));
@@ -167,7 +171,7 @@ MedianReport geometric_median(const Table& table, Weights weights, const MedianO
   const auto optimal = [&] { return site.gradient_norm() <= options.tolerance; };
   for (Index iteration = 0; iteration < options.max_iter && !optimal() && moved; ++iteration) {
     moved = (solver.try_nearest_row(site, false) || solver.try_step(site) ||
-                       solver.try_nearest_row(site, true) || solver.try_plain_step(site));
+             solver.try_nearest_row(site, true) || solver.try_plain_step(site));
     progress.step("median", site.pull.distance);
   }
   MedianReport report;

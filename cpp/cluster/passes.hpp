@@ -27,7 +27,9 @@ struct Summary {
   [[nodiscard]] double inertia() const { return std::reduce(scatters.begin(), scatters.end()); }
 
   /// How many clusters hold a row.
-  [[nodiscard]] Index occupied() const { return std::ssize(weights) - std::ranges::count(weights, 0.0); }
+  [[nodiscard]] Index occupied() const {
+    return std::ssize(weights) - std::ranges::count(weights, 0.0);
+  }
 
   [[nodiscard]] bool improves_on(const Summary& other) const {
     return inertia() < other.inertia() - uncertainty - other.uncertainty;

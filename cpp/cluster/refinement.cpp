@@ -22,8 +22,9 @@ void Refiner::refine(Budget budget) {
   if (clusters == 1 || best_.inertia() <= best_.uncertainty) return;
   Budget for_polish = budget.take(0.3);
   const Index sample_size = std::max({Index{2048}, 256 * clusters, passes_.rows() / 16});
-  if (4 * sample_size <= passes_.rows()) explore(sample_size, budget);
-  relocate(budget);
+  const bool promising =
+      !well_separated(best_) && (4 * sample_size > passes_.rows() || explore(sample_size, budget));
+  if (promising) relocate(budget);
   for_polish.left += std::max(budget.left, 0.0);
   if (!progress_.stopped()) polish(for_polish);
 }
@@ -59,10 +60,12 @@ void Refiner::grow(Index clusters) {
   breathe(smaller, clusters - existing + spare, spare, 0, budget);
 }
 
-bool Refiner::breathe(const Summary& from, Index added, Index removed, double noise, Budget& budget) {
+bool Refiner::breathe(const Summary& from, Index added, Index removed, double noise,
+                      Budget& budget) {
   const double before = best_.inertia();
-  const Summary wider = descend(passes_, split_clusters(from, added, noise, random_),
-                                {.max_iter = options_.max_iter, .relative_tolerance = 0.25}, budget);
+  const Summary wider =
+      descend(passes_, split_clusters(from, added, noise, random_),
+              {.max_iter = options_.max_iter, .relative_tolerance = 0.25}, budget);
   const double worthwhile = worthwhile_share * std::max(before - wider.inertia(), 0.0);
   offer(descend(passes_, merge_clusters(wider, removed),
                 {.max_iter = options_.max_iter, .tolerance = worthwhile, .goal = before}, budget));
@@ -70,28 +73,32 @@ bool Refiner::breathe(const Summary& from, Index added, Index removed, double no
 }
 
 /// Relocates on a sample, where rounds are cheap, and tries the outcome on all the rows.
-void Refiner::explore(Index sample_size, Budget& budget) {
+bool Refiner::explore(Index sample_size, Budget& budget) {
   const std::unique_ptr<Passes> sample = passes_.sample(best_.means, sample_size, random_.next());
   const double cheaper = static_cast<double>(passes_.rows()) / static_cast<double>(sample->rows());
-  Budget sample_budget{cheaper * budget.take(0.45).left};
+  Budget sample_budget{cheaper * budget.take(0.6).left};
   DescentOptions settle{.max_iter = options_.max_iter, .tolerance = 1e-5 * best_.inertia()};
   Summary found = descend(*sample, best_.means, settle, sample_budget);
   const double before = found.inertia();
   Progress unwatched;
   Refiner(*sample, found, options_, random_, unwatched).relocate(sample_budget);
   budget.left += sample_budget.left / cheaper;
-  if (found.inertia() >= before - (10 * settle.tolerance)) return;
+  if (found.inertia() >= before - (10 * settle.tolerance)) return false;
   settle.goal = best_.inertia();
   offer(descend(passes_, std::move(found.means), settle, budget));
+  return true;
 }
 
 void Refiner::polish(Budget& budget) {
-  offer(descend(passes_, best_.means,
-                {.max_iter = options_.max_iter, .tolerance = 1e-7 * best_.inertia()}, budget));
+  offer(descend(
+      passes_, best_.means,
+      {.max_iter = options_.max_iter, .jump = strayed_, .tolerance = 1e-7 * best_.inertia()},
+      budget));
 }
 
 void Refiner::offer(Summary trial) {
-  if (trial.improves_on(best_)) best_ = std::move(trial);
+  strayed_ = !trial.improves_on(best_);
+  if (!strayed_) best_ = std::move(trial);
   progress_.step("refine", best_.inertia());
 }
 

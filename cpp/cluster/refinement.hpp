@@ -18,7 +18,8 @@ struct RefinementOptions {
 /// `best` only if its inertia on all of these rows is lower.
 class Refiner {
  public:
-  Refiner(Passes& passes, Summary& best, RefinementOptions options, Random& random, Progress& progress)
+  Refiner(Passes& passes, Summary& best, RefinementOptions options, Random& random,
+          Progress& progress)
       : passes_(passes), best_(best), options_(options), random_(random), progress_(progress) {}
 
   /// Explores on a sample if the table is large, relocates, and polishes.
@@ -32,7 +33,8 @@ class Refiner {
   void grow(Index clusters);
 
  private:
-  void explore(Index sample_size, Budget& budget);
+  /// Returns whether the sample has an optimum that is clearly better.
+  bool explore(Index sample_size, Budget& budget);
   void polish(Budget& budget);
   /// Splits `added` clusters, then merges `removed` pairs. Returns whether that gained much.
   bool breathe(const Summary& from, Index added, Index removed, double noise, Budget& budget);
@@ -43,6 +45,8 @@ class Refiner {
   RefinementOptions options_;
   Random& random_;
   Progress& progress_;
+  /// Whether the last pass was on a trial that failed.
+  bool strayed_ = false;
 };
 
 }  // namespace mlopt

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cluster/kernels.hpp"
+#include "core/interrupt.hpp"
 #include "core/threads.hpp"
 
 namespace mlopt {
@@ -18,17 +19,20 @@ namespace {
 /// The rise in inertia, a cluster, and its partner.
 using Merge = std::tuple<double, Index, Index>;
 
-/// `squared_distance(other)` is from `cluster` to another mean. Clusters that are `used` are out.
-template <class SquaredDistance>
-Merge cheapest_merge(const Summary& clusters, Index cluster, const std::vector<std::uint8_t>& used,
-                     const SquaredDistance& squared_distance) {
+/// Clusters that are `used` cannot be partners.
+Merge cheapest_merge(const Summary& clusters, Index cluster,
+                     const std::vector<std::uint8_t>& used) {
+  const Matrix& means = clusters.means;
+  const auto squared_distance = cluster_kernels().squared_distance;
   const double weight = clusters.weights[cluster];
   double least = std::numeric_limits<double>::infinity();
   Index partner = -1;
-  for (Index other = 0; other < clusters.means.rows(); ++other) {
+  for (Index other = 0; other < means.rows(); ++other) {
     if (other == cluster || used[other] != 0) continue;
     const double other_weight = clusters.weights[other];
-    const double cost = weight == 0 ? 0 : weight * (other_weight / (weight + other_weight)) * squared_distance(other);
+    const double joint = weight == 0 ? 0 : weight * (other_weight / (weight + other_weight));
+    const double cost =
+        joint == 0 ? 0 : joint * squared_distance(means[cluster], means[other], means.columns());
     if (cost < least || partner < 0) {
       least = cost;
       partner = other;
@@ -66,15 +70,11 @@ Matrix split_clusters(const Summary& clusters, Index count, double noise, Random
 Matrix merge_clusters(const Summary& clusters, Index count) {
   const Matrix& means = clusters.means;
   const Index columns = means.columns();
-  const auto distance = cluster_kernels().squared_distance;
   std::vector<std::uint8_t> used(means.rows());
-  const auto cheapest = [&](Index cluster) {
-    return cheapest_merge(clusters, cluster, used,
-                          [&](Index other) { return distance(means[cluster], means[other], columns); });
-  };
   std::vector<Merge> merges(means.rows());
   parallel_ranges(means.rows(), means.rows() * (10 + (columns / 2)), [&](Index first, Index end) {
-    for (Index cluster = first; cluster < end; ++cluster) merges[cluster] = cheapest(cluster);
+    for (Index cluster = first; cluster < end; ++cluster)
+      merges[cluster] = cheapest_merge(clusters, cluster, used);
   });
 
   Matrix centres = means;
@@ -85,7 +85,7 @@ Matrix merge_clusters(const Summary& clusters, Index count) {
     queue.pop();
     if (used[cluster] != 0) continue;
     if (used[partner] != 0) {
-      queue.push(cheapest(cluster));
+      queue.push(cheapest_merge(clusters, cluster, used));
       continue;
     }
     used[cluster] = used[partner] = 1;
@@ -105,6 +105,17 @@ Matrix merge_clusters(const Summary& clusters, Index count) {
   }
   centres.resize(remaining);
   return centres;
+}
+
+bool well_separated(const Summary& clusters) {
+  // Evenly spread rows have merge costs of up to six times the scatter.
+  const double limit = 10 * std::ranges::max(clusters.scatters);
+  const std::vector<std::uint8_t> none_used(clusters.means.rows());
+  for (Index cluster = 0; cluster < clusters.means.rows(); ++cluster) {
+    if (std::get<0>(cheapest_merge(clusters, cluster, none_used)) <= limit) return false;
+    check_interrupt();
+  }
+  return true;
 }
 
 }  // namespace mlopt

@@ -14,4 +14,7 @@ Matrix split_clusters(const Summary& clusters, Index count, double noise, Random
 /// criterion). At most half of the clusters can go.
 Matrix merge_clusters(const Summary& clusters, Index count);
 
+/// Whether every merge costs many times what any split could gain, so that relocation is futile.
+bool well_separated(const Summary& clusters);
+
 }  // namespace mlopt

@@ -19,7 +19,8 @@ KMeansReport Scan::fit(Index clusters) {
   // Growing by one centre relocates a few as well. A leap makes up for the steps that it skips,
   // and a small table, whose optima are rough and whose passes are cheap, gets more.
   const Index skipped = clusters - best_.means.rows() - 1;
-  Budget extra{static_cast<double>((12 * std::min<Index>(skipped, 8)) + std::min<Index>(24, 5000 / passes_.rows()))};
+  Budget extra{static_cast<double>((12 * std::min<Index>(skipped, 8)) +
+                                   std::min<Index>(24, 5000 / passes_.rows()))};
   while (best_.means.rows() < clusters) refiner.grow(std::min(clusters, 2 * best_.means.rows()));
   refiner.relocate(extra);
   progress.take_history();

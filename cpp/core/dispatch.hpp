@@ -32,9 +32,9 @@ std::string current_level_name();
   namespace avx512 {                         \
   declaration;                               \
   }
-#define MLOPT_DISPATCH(name)                         \
-  (current_level() == Level::avx512 ? avx512::name   \
-   : current_level() == Level::avx2 ? avx2::name     \
+#define MLOPT_DISPATCH(name)                       \
+  (current_level() == Level::avx512 ? avx512::name \
+   : current_level() == Level::avx2 ? avx2::name   \
                                     : baseline::name)
 #else
 #define MLOPT_DECLARE_PER_LEVEL(declaration) \

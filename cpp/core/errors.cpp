@@ -5,9 +5,10 @@
 namespace mlopt {
 
 void reject_non_finite(double value, Index row, Index column) {
-  throw std::invalid_argument(std::string("X contains ") + (std::isnan(value) ? "NaN" : "infinity") +
-                              " at row " + std::to_string(row) + ", column " +
-                              std::to_string(column) + ". Drop or impute such values first.");
+  throw std::invalid_argument(std::string("X contains ") +
+                              (std::isnan(value) ? "NaN" : "infinity") + " at row " +
+                              std::to_string(row) + ", column " + std::to_string(column) +
+                              ". Drop or impute such values first.");
 }
 
 void reject_overflow() {

@@ -13,7 +13,9 @@
 MLOPT_KERNELS_BEGIN
 
 /// The first `count` lanes, or all of them.
-MLOPT_INLINE LaneBits first_lanes(Index count) { return (1U << (count < lanes ? count : lanes)) - 1; }
+MLOPT_INLINE LaneBits first_lanes(Index count) {
+  return (1U << (count < lanes ? count : lanes)) - 1;
+}
 
 /// Removes the lowest lane from `bits`, and returns it.
 MLOPT_INLINE int pop_lane(LaneBits& bits) {
@@ -31,7 +33,8 @@ MLOPT_INLINE Ints lane_numbers() {
 /// Looks up `lanes` positions at a time. A table of up to two vectors stays in registers.
 class Lookup {
  public:
-  explicit Lookup(const std::vector<float>& table) : table_(table.data()), small_(std::ssize(table) <= 2 * lanes) {
+  explicit Lookup(const std::vector<float>& table)
+      : table_(table.data()), small_(std::ssize(table) <= 2 * lanes) {
     float padded[2 * lanes] = {};
     if (small_) std::ranges::copy(table, padded);
     low_ = load(padded);
@@ -83,7 +86,8 @@ MLOPT_INLINE std::uint16_t* append_lanes(std::uint16_t* end, Index first, LaneBi
 /// Where a lane of `exchange` comes from, counting through both inputs. Steps 1 and 2 stay within
 /// 128 bits, in the patterns of the unpack instructions; larger steps move whole 128-bit parts.
 constexpr int exchange_source(int lane, int step, bool high) {
-  if (step >= 4) return (lane & step) != 0 ? lanes + lane - (high ? 0 : step) : lane + (high ? step : 0);
+  if (step >= 4)
+    return (lane & step) != 0 ? lanes + lane - (high ? 0 : step) : lane + (high ? step : 0);
   const int within = step == 1 ? (lane & 3) / 2 : lane & 1;
   return (lane & ~3) + within + (high ? 2 : 0) + ((lane & step) != 0 ? lanes : 0);
 }
@@ -139,7 +143,8 @@ MLOPT_INLINE AnyVector sum_each(AnyVector* vectors) {
     return vectors[0];
   } else {
     MLOPT_UNROLL
-    for (Index i = 0; i < lanes / (2 * Step); ++i) vectors[i] = fold<Step>(vectors[2 * i], vectors[(2 * i) + 1]);
+    for (Index i = 0; i < lanes / (2 * Step); ++i)
+      vectors[i] = fold<Step>(vectors[2 * i], vectors[(2 * i) + 1]);
     return sum_each<2 * Step>(vectors);
   }
 }

@@ -31,7 +31,9 @@ class Matrix {
   void set_row(Index row, const double* values) { std::copy_n(values, columns_, (*this)[row]); }
 
   /// Adds a matrix of the same shape.
-  void add(const Matrix& other) { std::ranges::transform(values_, other.values_, values_.begin(), std::plus{}); }
+  void add(const Matrix& other) {
+    std::ranges::transform(values_, other.values_, values_.begin(), std::plus{});
+  }
 
   void append(const Matrix& other) {
     rows_ += other.rows_;

@@ -124,7 +124,9 @@ struct SparseRow {
     return stored + MLOPT_LEVEL::squared_norm(point.values + next, columns - next);
   }
 
-  [[nodiscard]] double squared_norm() const { return DenseRow<Value>{values, count}.squared_norm(); }
+  [[nodiscard]] double squared_norm() const {
+    return DenseRow<Value>{values, count}.squared_norm();
+  }
 
   double add_to(double* sums, double weight, const double* /*anchor*/) const {
     for_each([&](Index column, double value) { sums[column] += weight * value; });
@@ -168,7 +170,9 @@ class DenseReader {
   }
 
  private:
-  [[nodiscard]] MLOPT_INLINE Index columns() const { return Columns > 0 ? Columns : table_.columns; }
+  [[nodiscard]] MLOPT_INLINE Index columns() const {
+    return Columns > 0 ? Columns : table_.columns;
+  }
 
   [[nodiscard]] MLOPT_INLINE const Value* start(Index row) const {
     return values_ + (table_.stored_row(row) * table_.row_stride);
@@ -188,7 +192,8 @@ class DenseReader {
       const Index end = std::min(columns, first + 8);
       for (Index i = 0; i < count; ++i) {
         Value* target = window_.data() + (i * columns);
-        for (Index column = first; column < end; ++column) target[column] = starts[i][column * stride];
+        for (Index column = first; column < end; ++column)
+          target[column] = starts[i][column * stride];
       }
     }
     first_ = row;

@@ -41,15 +41,17 @@
 #define MLOPT_KERNELS_BEGIN namespace mlopt::MLOPT_LEVEL {
 #define MLOPT_KERNELS_END }
 #elif defined(__clang__)
-#define MLOPT_KERNELS_BEGIN                                                                       \
+#define MLOPT_KERNELS_BEGIN                                                                        \
   MLOPT_PRAGMA(clang attribute push(__attribute__((target(MLOPT_FEATURES))), apply_to = function)) \
   namespace mlopt::MLOPT_LEVEL {
 #define MLOPT_KERNELS_END \
   }                       \
   MLOPT_PRAGMA(clang attribute pop)
 #else
-#define MLOPT_KERNELS_BEGIN \
-  MLOPT_PRAGMA(GCC push_options) MLOPT_PRAGMA(GCC target MLOPT_FEATURES) namespace mlopt::MLOPT_LEVEL {
+#define MLOPT_KERNELS_BEGIN               \
+  MLOPT_PRAGMA(GCC push_options)          \
+  MLOPT_PRAGMA(GCC target MLOPT_FEATURES) \
+  namespace mlopt::MLOPT_LEVEL {
 #define MLOPT_KERNELS_END \
   }                       \
   MLOPT_PRAGMA(GCC pop_options)
@@ -164,7 +166,9 @@ MLOPT_INLINE double sum(Doubles vector) { return sum_of<double, lanes_of<double>
 // PairSums       adds, per lane, the dot product of two pairs of int16
 #ifdef MLOPT_LEVEL_AVX512
 
-MLOPT_INLINE LaneBits lane_bits(Ints mask) { return _mm512_movepi32_mask(same_bits<__m512i>(mask)); }
+MLOPT_INLINE LaneBits lane_bits(Ints mask) {
+  return _mm512_movepi32_mask(same_bits<__m512i>(mask));
+}
 MLOPT_INLINE Floats sqrt(Floats values) { return _mm512_maskz_sqrt_ps(0xffff, values); }
 MLOPT_INLINE Doubles sqrt(Doubles values) { return _mm512_maskz_sqrt_pd(0xff, values); }
 MLOPT_INLINE Ints round_to_ints(Floats values) {
@@ -221,7 +225,8 @@ MLOPT_INLINE Doubles sqrt(Doubles values) { return _mm_sqrt_pd(values); }
 MLOPT_INLINE Ints round_to_ints(Floats values) { return same_bits<Ints>(_mm_cvtps_epi32(values)); }
 MLOPT_INLINE Doubles widen(const float* source) { return Doubles{source[0], source[1]}; }
 MLOPT_INLINE Floats permute(Floats values, Ints positions) {
-  return Floats{values[positions[0]], values[positions[1]], values[positions[2]], values[positions[3]]};
+  return Floats{values[positions[0]], values[positions[1]], values[positions[2]],
+                values[positions[3]]};
 }
 MLOPT_INLINE void store_shorts(void* target, Ints values) {
   _mm_storeu_si64(target, _mm_packs_epi32(same_bits<__m128i>(values), same_bits<__m128i>(values)));

@@ -185,8 +185,9 @@ void set_thread_count(int count) {
 }
 
 void detail::run_tasks(Index tasks, double cycles, TaskFunction function, const void* body) {
-  const auto threads = static_cast<int>(std::min(
-      {static_cast<double>(thread_count()), static_cast<double>(tasks), cycles / cycles_per_thread}));
+  const auto threads =
+      static_cast<int>(std::min({static_cast<double>(thread_count()), static_cast<double>(tasks),
+                                 cycles / cycles_per_thread}));
   if (threads > 1 && pool().try_run(tasks, threads, function, body)) return;
   for (Index task = 0; task < tasks; ++task) {
     function(body, task, 0);

@@ -64,7 +64,8 @@ template <class Body>
 auto map_ranges(Index total, Index cycles_per_item, const Body& body) {
   const Blocks blocks = Blocks::costing(total, cycles_per_item);
   std::vector<decltype(body(0, 0))> results(blocks.count());
-  parallel_ranges(total, cycles_per_item, [&](Index first, Index end) { results[first / blocks.size] = body(first, end); });
+  parallel_ranges(total, cycles_per_item,
+                  [&](Index first, Index end) { results[first / blocks.size] = body(first, end); });
   return results;
 }
 

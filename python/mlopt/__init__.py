@@ -7,4 +7,13 @@ from mlopt.cluster._elbow import ElbowResult, elbow
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._median import geometric_median
 
-__all__ = ["ElbowResult", "KMeans", "Result", "__version__", "elbow", "geometric_median", "plot", "show_config"]
+__all__ = [
+    "ElbowResult",
+    "KMeans",
+    "Result",
+    "__version__",
+    "elbow",
+    "geometric_median",
+    "plot",
+    "show_config",
+]

@@ -51,7 +51,8 @@ def as_table(X: Any) -> Table:
     values, dtype = as_floats("X", X)
     _check_shape(values.shape)
     mapped = values.nbytes > _LARGEST_CACHED_MAP and _is_mapped(values)
-    return Table(values, Rows.dense(values, mapped), *values.shape, dtype, names)  # type: ignore[call-arg]
+    n_rows, n_columns = values.shape
+    return Table(values, Rows.dense(values, mapped), n_rows, n_columns, dtype, names)
 
 
 def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
@@ -93,7 +94,7 @@ def weighted_rows(table: Table, sample_weight: Any) -> WeightedRows:
             f"sample_weight must be finite and not negative, got {weights[row]} at row {row}."
         )
     if greatest == 0:
-        raise ValueError("sample_weight is zero for every row: at least one weight must be above.")
+        raise ValueError("sample_weight is zero for every row. Give at least one row a weight.")
     if not 1e-100 < greatest < 1e100:
         raise ValueError(
             f"The largest sample_weight must be between 1e-100 and 1e100, got {greatest}."
@@ -136,24 +137,29 @@ def _objects_as_floats(name: str, data: NDArray[Any]) -> NDArray[np.float64]:
 
 def _frame_values(frame: Any) -> NDArray[Any]:
     """The values of a pandas or Polars frame, with NaN for missing ones."""
-    dtypes = list(frame.dtypes)
+    dtypes = set(frame.dtypes)
     if hasattr(frame, "iloc"):
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(dtypes)):
-            return np.asarray(frame.to_numpy())
-        columns = (
-            column.to_numpy(dtype=None if column.dtype.kind in "mM" else object, na_value=np.nan)
-            if column.dtype.kind not in "biuf"
-            else column.to_numpy(dtype=np.result_type(column.dtype.type, "f4"), na_value=np.nan)
-            for _, column in frame.items()
-        )
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+        columns = (_pandas_column(label, column) for label, column in frame.items())
     else:
-        if all(dtype.is_float() or dtype.is_integer() for dtype in set(dtypes)):
-            return np.asarray(frame.to_numpy())
-        columns = (column.to_numpy() for column in frame.get_columns())
+        plain = all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
+        columns = (column.to_numpy() for column in frame.iter_columns())
+    if plain:
+        return np.asarray(frame.to_numpy())
     values = np.empty(frame.shape, order="F")
     for position, (label, column) in enumerate(zip(frame.columns, columns, strict=True)):
         values[:, position] = as_floats(f"Column {label!r} of X", column)[0]
     return values
+
+
+def _pandas_column(label: Any, column: Any) -> Any:
+    if column.dtype.name == "category":
+        raise ValueError(f"Column {label!r} of X is categorical. Encode it as numbers first.")
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if column.dtype.kind == "O":
+        return column.to_numpy(dtype=object, na_value=np.nan)
+    return column.to_numpy()
 
 
 def _column_names(frame: Any) -> NDArray[np.object_] | None:

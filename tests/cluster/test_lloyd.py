@@ -17,6 +17,13 @@ pytestmark = pytest.mark.usefixtures("each_level")
 LAYOUTS = [np.ascontiguousarray, np.asfortranarray, sparse.csr_array]
 
 
+def mostly_empty(X):
+    """With enough empty columns that the rows are treated as sparse."""
+    return sparse.hstack(
+        [sparse.csr_array(X), sparse.csr_array((len(X), 4 * X.shape[1] + 20))]
+    ).tocsr()
+
+
 def assert_exact(model, X):
     labels = reference.nearest(X, model.cluster_centers_)
     assert_array_equal(model.labels_, labels)
@@ -35,7 +42,7 @@ def test_matches_textbook_lloyd(n_rows, n_columns, k, dtype, layout):
     centres, iterations = reference.lloyd(X, X[:k], max_iter=25)
     model = KMeans(k, init=X[:k], max_iter=25, tol=0).fit(layout(X))
     assert model.cluster_centers_.dtype == dtype
-    assert_allclose(model.cluster_centers_, centres.astype(dtype), atol=100 * np.finfo(dtype).eps * 10)
+    assert_allclose(model.cluster_centers_, centres.astype(dtype), atol=1000 * np.finfo(dtype).eps)
     assert model.n_iter_ == iterations
     assert_exact(model, layout(X))
 
@@ -61,6 +68,21 @@ def test_weights_are_repeats(layout):
     assert weighted.inertia_ == pytest.approx(repeated.inertia_, rel=1e-12)
     assert weighted.n_iter_ == repeated.n_iter_
     assert_array_equal(weighted.labels_, reference.nearest(X, weighted.cluster_centers_))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_long_sparse_rows(offset, dtype):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 400)) * (rng.random((700, 400)) < 0.04)
+    X[:, 5] = offset + rng.normal(size=700)
+    X[::50, 6:] = 0
+    X = X.astype(dtype)
+    centres, iterations = reference.lloyd(X, X[:40])
+    model = KMeans(40, init=X[:40], tol=0).fit(sparse.csr_array(X))
+    assert_allclose(model.cluster_centers_, centres.astype(dtype), rtol=1e-6, atol=1e-12)
+    assert model.n_iter_ == iterations
+    assert_exact(model, sparse.csr_array(X))
 
 
 def test_empty_clusters_take_the_farthest_rows():
@@ -121,7 +143,7 @@ def test_exact_ties_go_to_the_first_centre(n_columns, layout):
 
 
 @pytest.mark.parametrize("n_columns", [2, 6, 7, 64, 500])
-@pytest.mark.parametrize("layout", [np.ascontiguousarray, sparse.csr_array])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, mostly_empty])
 def test_rows_a_hair_from_a_boundary(n_columns, layout):
     rng = np.random.default_rng(0)
     centres = rng.normal(size=(2, n_columns)) + 10
@@ -129,22 +151,24 @@ def test_rows_a_hair_from_a_boundary(n_columns, layout):
     X = rng.normal(size=(3000, n_columns))
     sides = rng.choice([-1, 1], len(X)) * 10 ** rng.uniform(-11, -3, len(X))
     X += centres.mean(axis=0) + np.outer(sides - X @ axis / (axis @ axis), axis)
-    model = KMeans(2, init=centres).fit(centres)
+    model = KMeans(2, init=layout(centres)).fit(layout(centres))
     assert_array_equal(model.predict(layout(X)), sides > 0)
 
 
 @given(
     n_rows=st.integers(1, 700),
-    n_columns=st.sampled_from([1, 2, 3, 5, 6, 7, 8, 9, 15, 16, 17, 33, 70]),
+    n_columns=st.sampled_from([1, 2, 3, 5, 6, 7, 8, 9, 15, 16, 17, 33, 70, 129]),
     k=st.integers(1, 80),
     scale=st.sampled_from([1e-100, 1e-20, 1, 1e20, 1e100]),
     offset=st.sampled_from([0, 1e3, 1e7]),
     tails=st.sampled_from([0, 2, 12]),
-    layout=st.sampled_from(LAYOUTS),
+    layout=st.sampled_from([*LAYOUTS, mostly_empty]),
     refine=st.sampled_from([False, "auto"]),
     seed=st.integers(0, 1000),
 )
-def test_labels_are_exact_on_odd_data(n_rows, n_columns, k, scale, offset, tails, layout, refine, seed):
+def test_labels_are_exact_on_odd_data(
+    n_rows, n_columns, k, scale, offset, tails, layout, refine, seed
+):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, n_columns)) * np.exp(tails * rng.normal(size=(n_rows, 1)) / 2)
     X = layout((X + offset) * scale)

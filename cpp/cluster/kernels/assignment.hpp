@@ -40,7 +40,8 @@ class Assignment {
  private:
   /// More groups prune more, but each costs a bound per row in every pass, and memory.
   [[nodiscard]] int group_bits(Index centres) const {
-    const double balanced = std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * 4);
+    const double balanced =
+        std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * 4);
     const Index groups = std::clamp<Index>(std::llround(balanced), 1, most_groups_);
     int bits = Filter::least_group_bits(rows_.table());
     while (divide_up(centres, Index{1} << bits) > groups) ++bits;
@@ -61,13 +62,16 @@ class Assignment {
     fresh_ = fresh_ || centres.rows() != centres_.rows();
     if (fresh_) {
       centres_ = centres;
-      targets_.reset(Grouping::by_position(centres, group_bits(centres.rows())), centres_, rows_.frame());
+      targets_.reset(Grouping::by_position(centres, group_bits(centres.rows())), centres_,
+                     rows_.frame());
       lower_.reserve(padded_rows * targets_.grouping.groups());
     }
     if (!fresh_ || counts != nullptr) targets_.advance(centres_, centres, rows_.frame(), counts);
   }
 
-  [[nodiscard]] Index stride() const { return std::min(tiles_.size, round_up(tiles_.total, lanes)); }
+  [[nodiscard]] Index stride() const {
+    return std::min(tiles_.size, round_up(tiles_.total, lanes));
+  }
 
   template <bool Hartigan>
   void search(const Matrix& centres, const Index* counts) {

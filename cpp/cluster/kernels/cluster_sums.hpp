@@ -42,7 +42,8 @@ class ClusterSums {
     // Stripes of rows have sums of their own, so their number must not depend on the threads.
     // Ranges of clusters share them, so theirs may.
     const Index affordable = (Index{8} << 20) / (clusters * (table_.columns + 8) * 8);
-    const Index worthwhile = summary_.moved * row_cycles_ / (40'000 + (32 * clusters * table_.columns));
+    const Index worthwhile =
+        summary_.moved * row_cycles_ / (40'000 + (32 * clusters * table_.columns));
     const Index stripe_count = std::clamp<Index>(std::min(affordable, worthwhile), 1, 32);
     const Blocks stripes{.total = moves.tiles().count(),
                          .size = divide_up(moves.tiles().count(), stripe_count)};
@@ -50,7 +51,8 @@ class ClusterSums {
     const Blocks ranges{.total = clusters, .size = divide_up(clusters, range_count)};
 
     std::vector<Sums> partial(stripes.count() - 1);
-    for (Sums& sums : partial) sums = {.totals = std::vector<Totals>(clusters), .offsets = Matrix(clusters, table_.columns)};
+    for (Sums& sums : partial)
+      sums = {.totals = std::vector<Totals>(clusters), .offsets = Matrix(clusters, table_.columns)};
     const auto cycles = static_cast<double>(summary_.moved * row_cycles_);
     parallel_for(stripes.count() * ranges.count(), cycles, [&](Index task, int) {
       const Index stripe = task / ranges.count();
@@ -58,11 +60,13 @@ class ClusterSums {
       const Index end = ranges.end(task % ranges.count());
       Sums& sums = stripe == 0 ? sums_ : partial[stripe - 1];
       with_unrolled_reader(table_, [&](auto& reader) {
-        moves.for_each(stripes.first(stripe), stripes.end(stripe), reader, [&](Index row, Index from) MLOPT_INLINE_LAMBDA {
-          const Index to = labels[row];
-          if (from >= lowest && from < end) remove(sums, from, reader[row], weights_[row]);
-          if (to >= lowest && to < end) add(sums, to, reader[row], weights_[row]);
-        });
+        moves.for_each(stripes.first(stripe), stripes.end(stripe), reader,
+                       [&](Index row, Index from) MLOPT_INLINE_LAMBDA {
+                         const Index to = labels[row];
+                         if (from >= lowest && from < end)
+                           remove(sums, from, reader[row], weights_[row]);
+                         if (to >= lowest && to < end) add(sums, to, reader[row], weights_[row]);
+                       });
       });
     });
     for (const Sums& sums : partial) merge(sums);
@@ -131,7 +135,8 @@ class ClusterSums {
   bool try_move(Row row, double weight, Index from, Index to) {
     Totals& source = sums_.totals[from];
     Totals& target = sums_.totals[to];
-    if (source.count < 2 || target.count < 1 || source.weight - weight < 1e-6 * source.weight) return false;
+    if (source.count < 2 || target.count < 1 || source.weight - weight < 1e-6 * source.weight)
+      return false;
     const Products out = row.products(sums_.offsets[from], anchor(from));
     const Products in = row.products(sums_.offsets[to], anchor(to));
     const auto to_mean = [](Products products, const Totals& totals) {

@@ -22,7 +22,8 @@ class Coreset {
     const double half = static_cast<double>(size) / 2;
     const double per_inertia = clusters.inertia() > 0 ? half / clusters.inertia() : 0;
     std::vector<double> per_weight = clusters.weights;
-    for (double& weight : per_weight) weight = half / (static_cast<double>(centres.rows()) * weight);
+    for (double& weight : per_weight)
+      weight = half / (static_cast<double>(centres.rows()) * weight);
 
     const ExactCentres exact(centres, table);
     const Blocks blocks{.total = table.rows, .size = 2048};
@@ -34,7 +35,8 @@ class Coreset {
         for (Index row = blocks.first(block), end = blocks.end(block); row < end; ++row) {
           const double distance = reader[row].squared_distance(exact[labels[row]]);
           const double chance = weights[row] * ((distance * per_inertia) + per_weight[labels[row]]);
-          if (random.uniform() < chance) drawn[block].emplace_back(row, weights[row] / std::min(chance, 1.0));
+          if (random.uniform() < chance)
+            drawn[block].emplace_back(row, weights[row] / std::min(chance, 1.0));
         }
       });
     });
@@ -46,7 +48,9 @@ class Coreset {
     }
   }
 
-  [[nodiscard]] Table table() const { return source_.select(stored_rows_.data(), std::ssize(stored_rows_)); }
+  [[nodiscard]] Table table() const {
+    return source_.select(stored_rows_.data(), std::ssize(stored_rows_));
+  }
   [[nodiscard]] Weights weights() const { return {weights_.data()}; }
 
  private:

@@ -26,12 +26,15 @@ class DistanceTable {
         centres_(centres),
         exact_(centres, table),
         output_(output),
-        origin_(Dot && !table.sparse() ? Frame(centres.table(), centres.table()).origin : std::vector<double>(table.columns)),
+        origin_(Dot && !table.sparse() ? Frame(centres.table(), centres.table()).origin
+                                       : std::vector<double>(table.columns)),
         blocks_(round_up(centres.rows(), block_size) * table.columns),
         squared_norms_(round_up(centres.rows(), block_size)) {
-    parallel_ranges(divide_up(centres.rows(), block_size), 2 * block_size * table.columns, [&](Index first, Index end) {
-      for (Index block = first; block < end; ++block) interleave(block * block_size);
-    });
+    parallel_ranges(divide_up(centres.rows(), block_size), 2 * block_size * table.columns,
+                    [&](Index first, Index end) {
+                      for (Index block = first; block < end; ++block)
+                        interleave(block * block_size);
+                    });
   }
 
   void fill() {
@@ -40,7 +43,8 @@ class DistanceTable {
     parallel_ranges(runs.count(), run_size * row_cycles, [&](Index first, Index end) {
       with_reader(table_, [&](auto& reader) {
         std::vector<Value> staged;
-        for (Index run = first; run < end; ++run) fill_run(reader, runs.first(run), runs.length(run), staged);
+        for (Index run = first; run < end; ++run)
+          fill_run(reader, runs.first(run), runs.length(run), staged);
       });
     });
   }
@@ -60,11 +64,14 @@ class DistanceTable {
     const double* sources[block_size];
     for (Index lane = 0; lane < block_size; ++lane) {
       sources[lane] = centres_[std::min(slot + lane, centres_.rows() - 1)];
-      if constexpr (Dot) squared_norms_[slot + lane] = squared_distance(sources[lane], origin_.data(), table_.columns);
+      if constexpr (Dot)
+        squared_norms_[slot + lane] =
+            squared_distance(sources[lane], origin_.data(), table_.columns);
     }
     Value* target = blocks_.data() + (slot * table_.columns);
     for (Index column = 0; column < table_.columns; ++column) {
-      for (const double* source : sources) *target++ = static_cast<Value>(source[column] - origin_[column]);
+      for (const double* source : sources)
+        *target++ = static_cast<Value>(source[column] - origin_[column]);
     }
   }
 
@@ -102,7 +109,8 @@ class DistanceTable {
   }
 
   template <int Vectors>
-  MLOPT_INLINE void fill_block(const Value* const* rows, const Value* squares, Index first, Index real, Index slot) {
+  MLOPT_INLINE void fill_block(const Value* const* rows, const Value* squares, Index first,
+                               Index real, Index slot) {
     const Value* block = blocks_.data() + (slot * table_.columns);
     Values sums[rows_at_once][Vectors] = {};
     for (Index column = 0; column < table_.columns; ++column) {
@@ -127,7 +135,8 @@ class DistanceTable {
 
   /// Needs `Dot`.
   template <class Input>
-  void fill_run(SparseReader<Input>& reader, Index first, Index count, std::vector<Value>& /*staged*/) {
+  void fill_run(SparseReader<Input>& reader, Index first, Index count,
+                std::vector<Value>& /*staged*/) {
     for (Index slot = 0; slot < centres_.rows(); slot += block_size) {
       const Value* block = blocks_.data() + (slot * table_.columns);
       for (Index row = first; row < first + count; ++row) {
@@ -164,15 +173,16 @@ class DistanceTable {
       }
     }
     const auto sound = (sums >= least) & (sums < Value{std::numeric_limits<Output>::max()});
-    if (lane_bits(~same_bits<Ints>(sound)) == 0) [[likely]] return;
+    if (lane_bits(~same_bits<Ints>(sound)) == 0) [[likely]]
+      return;
     for (Index lane = 0; lane < count; ++lane) {
       if (sound[lane] == 0) target[lane] = measure(row, slot + lane);
     }
   }
 
   [[nodiscard, gnu::noinline]] Output measure(Index row, Index centre) const {
-    const auto distance = static_cast<Output>(std::sqrt(
-        with_reader(table_, [&](auto& reader) { return reader[row].squared_distance(exact_[centre]); })));
+    const auto distance = static_cast<Output>(std::sqrt(with_reader(
+        table_, [&](auto& reader) { return reader[row].squared_distance(exact_[centre]); })));
     if (std::isfinite(distance)) return distance;
     require_finite(table_, row, row + 1);
     reject_overflow();

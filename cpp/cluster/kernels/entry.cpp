@@ -17,7 +17,8 @@ template <class Action>
 auto with_filter(const Table& table, const Action& action) {
   // Sparse rows that are short or fairly full are quicker, and no larger, packed densely.
   if (table.columns > 16 + (3 * table.values_per_row())) return action(SparseFilter{});
-  return table.columns <= NarrowFilter::most_columns ? action(NarrowFilter{}) : action(WideFilter{});
+  return table.columns <= NarrowFilter::most_columns ? action(NarrowFilter{})
+                                                     : action(WideFilter{});
 }
 
 std::unique_ptr<LocalPasses> local_passes(const Table& table, Weights weights) {
@@ -27,7 +28,8 @@ std::unique_ptr<LocalPasses> local_passes(const Table& table, Weights weights) {
 }
 
 void nearest(const Table& table, const Matrix& centres, bool strict, std::int32_t* labels) {
-  with_filter(table, [&]<class Filter>(Filter) { label_nearest<Filter>(table, centres, strict, labels); });
+  with_filter(table,
+              [&]<class Filter>(Filter) { label_nearest<Filter>(table, centres, strict, labels); });
 }
 
 void distances(const Table& table, const Matrix& centres, bool single_precision, void* output) {

@@ -55,7 +55,8 @@ struct Frame {
   MLOPT_INLINE void place(DenseRow<Value> row, float* target) const {
     if constexpr (std::is_same_v<Value, float>) {
       if (!single_origin.empty() && row.columns >= lanes) {
-        cover<lanes>(row.columns, [&, from = single_origin.data(), by = static_cast<float>(scale)](Index column) {
+        cover<lanes>(row.columns, [&, from = single_origin.data(),
+                                   by = static_cast<float>(scale)](Index column) {
           store(target + column, (load(row.values + column) - load(from + column)) * by);
         });
         return;
@@ -63,7 +64,9 @@ struct Frame {
     }
     constexpr int width = lanes_of<double>;
     if (row.columns < width) {
-      row.for_each([&](Index column, double value) { target[column] = static_cast<float>((value - origin[column]) * scale); });
+      row.for_each([&](Index column, double value) {
+        target[column] = static_cast<float>((value - origin[column]) * scale);
+      });
       return;
     }
     cover<width>(row.columns, [&, from = origin.data(), by = scale](Index column) {
@@ -75,7 +78,8 @@ struct Frame {
   template <class Value>
   MLOPT_INLINE void place(SparseRow<Value> row, float* target) const {
     std::fill_n(target, row.columns, 0.0F);
-    row.for_each([&](Index column, double value) { target[column] = static_cast<float>(value * scale); });
+    row.for_each(
+        [&](Index column, double value) { target[column] = static_cast<float>(value * scale); });
   }
 
  private:
@@ -121,7 +125,8 @@ struct Frame {
         ++count;
       }
     });
-    for (Index column = 0; column < sample.columns; ++column) origin[column] += offsets[column] / count;
+    for (Index column = 0; column < sample.columns; ++column)
+      origin[column] += offsets[column] / count;
   }
 };
 

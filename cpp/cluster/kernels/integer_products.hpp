@@ -14,7 +14,8 @@ MLOPT_KERNELS_BEGIN
 /// For `Blocks` blocks of `lanes` centres, each stored with one vector for each pair of columns.
 template <int Blocks>
 [[gnu::noinline]] void multiply_interleaved(const std::int32_t* const* rows, Index used,
-                                            const std::int32_t* centres, Index pairs, Floats* dots) {
+                                            const std::int32_t* centres, Index pairs,
+                                            Floats* dots) {
   constexpr int at_once = std::min(lanes, lanes == 16 ? 8 : 8 / Blocks);
   for (int first = 0; first < lanes; first += at_once) {
     PairSums sums[at_once][Blocks] = {};

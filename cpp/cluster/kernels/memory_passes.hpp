@@ -97,7 +97,8 @@ class MemoryPasses final : public LocalPasses {
   }
 
   std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) override {
-    auto drawn = std::make_unique<Coreset>(table_, weights_, centres, assign(centres), labels(), size, seed);
+    auto drawn =
+        std::make_unique<Coreset>(table_, weights_, centres, assign(centres), labels(), size, seed);
     auto passes = std::make_unique<MemoryPasses>(drawn->table(), drawn->weights());
     passes->coreset_ = std::move(drawn);
     return passes;

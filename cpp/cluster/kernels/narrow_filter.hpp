@@ -29,7 +29,8 @@ struct NarrowFilter {
       return round_up(count, lanes) * bytes_per_row(table);
     }
 
-    void pack(const Table& table, const Frame& frame, Index first, Index count, std::byte* storage) {
+    void pack(const Table& table, const Frame& frame, Index first, Index count,
+              std::byte* storage) {
       values = reinterpret_cast<float*>(storage);
       stride = round_up(count, lanes);
       columns = table.columns;
@@ -68,7 +69,8 @@ struct NarrowFilter {
     static void pack_column(const Table& table, const Frame& frame, Index column, Index first,
                             Index count, float* target) {
       constexpr int width = lanes_of<double>;
-      const Value* source = static_cast<const Value*>(table.values) + (column * table.column_stride);
+      const Value* source =
+          static_cast<const Value*>(table.values) + (column * table.column_stride);
       const double origin = frame.origin[column];
       const double scale = frame.scale;
       const Index step = table.row_stride;
@@ -82,11 +84,13 @@ struct NarrowFilter {
           for (int lane = 0; lane < width; ++lane) {
             read[lane] = source[((first + row) * step) + positions[lane]];
           }
-          store(target + row, __builtin_convertvector((read - origin) * scale, Vector<float, width>));
+          store(target + row,
+                __builtin_convertvector((read - origin) * scale, Vector<float, width>));
         }
       }
       for (; row < count; ++row) {
-        target[row] = static_cast<float>((source[table.stored_row(first + row) * step] - origin) * scale);
+        target[row] =
+            static_cast<float>((source[table.stored_row(first + row) * step] - origin) * scale);
       }
     }
   };

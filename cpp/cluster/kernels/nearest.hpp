@@ -38,7 +38,8 @@ void label_nearest(const Table& table, const Matrix& centres, bool strict, std::
     TileSearch<Filter, false> search(rows, targets, exact, tile, bounds, scratch.search);
     search.run(true, worker);
     if (strict && search.overflowed()) reject_overflow();
-    std::copy_n(scratch.search.winning_slots.data(), tiles.length(tile), labels + tiles.first(tile));
+    std::copy_n(scratch.search.winning_slots.data(), tiles.length(tile),
+                labels + tiles.first(tile));
   });
 }
 

@@ -24,7 +24,10 @@ class Potential final : public SeedPool {
  public:
   /// With no seeds, every distance is the same.
   Potential(PackedRows<Filter>& rows, Weights weights)
-      : rows_(rows), tiles_(rows.tiles()), padded_(round_up(tiles_.total, lanes)), nearest_(padded_) {
+      : rows_(rows),
+        tiles_(rows.tiles()),
+        padded_(round_up(tiles_.total, lanes)),
+        nearest_(padded_) {
     if (weights.values != nullptr) {
       weights_.resize(padded_);
       const double largest = *std::max_element(weights.values, weights.values + tiles_.total);
@@ -36,8 +39,9 @@ class Potential final : public SeedPool {
       std::fill(nearest_.data() + tiles_.first(tile), nearest_.data() + tiles_.end(tile), farthest);
     });
     std::fill(nearest_.data() + tiles_.total, nearest_.data() + padded_, 0.0F);
-    potential_ = farthest * (weights_.empty() ? static_cast<double>(tiles_.total)
-                                              : std::accumulate(weights_.begin(), weights_.end(), 0.0));
+    potential_ =
+        farthest * (weights_.empty() ? static_cast<double>(tiles_.total)
+                                     : std::accumulate(weights_.begin(), weights_.end(), 0.0));
   }
 
   [[nodiscard]] double potential() const override { return potential_; }
@@ -90,10 +94,12 @@ class Potential final : public SeedPool {
         store(trials + (row * count) + (candidate * lanes), distance);
         total[candidate] += weighted(row, distance);
       });
-      for (Index candidate = 0; candidate < count; ++candidate) totals[tile][candidate] = sum(total[candidate]);
+      for (Index candidate = 0; candidate < count; ++candidate)
+        totals[tile][candidate] = sum(total[candidate]);
     });
     for (Index tile = 1; tile < tiles_.count(); ++tile) {
-      for (Index candidate = 0; candidate < count; ++candidate) totals[0][candidate] += totals[tile][candidate];
+      for (Index candidate = 0; candidate < count; ++candidate)
+        totals[0][candidate] += totals[tile][candidate];
     }
     const Index best = std::min_element(totals[0], totals[0] + count) - totals[0];
     potential_ = totals[0][best];
@@ -176,7 +182,8 @@ class Potential final : public SeedPool {
         const Floats blur = batch.blur();
         batch.scan(0, count, [&](Index centre, Floats distance) {
           const LaneBits blurred = lane_bits(distance < blur);
-          if (blurred != 0) [[unlikely]] distance = measure(row, blurred, exact[centre], distance);
+          if (blurred != 0) [[unlikely]]
+            distance = measure(row, blurred, exact[centre], distance);
           visit(row, centre, distance);
         });
       } else {
@@ -188,7 +195,8 @@ class Potential final : public SeedPool {
     }
   }
 
-  [[nodiscard, gnu::noinline]] Floats measure(Index row, LaneBits wanted, Point centre, Floats distances) const {
+  [[nodiscard, gnu::noinline]] Floats measure(Index row, LaneBits wanted, Point centre,
+                                              Floats distances) const {
     const double scale = rows_.frame().scale;
     distances = max(distances, Floats{});
     with_reader(rows_.table(), [&](auto& reader) {
@@ -203,10 +211,12 @@ class Potential final : public SeedPool {
 
   /// Uniform in (0, 1), from the row's number and the seed.
   [[nodiscard]] MLOPT_INLINE Floats uniform(Index row, std::uint64_t seed) const {
-    Words bits = numbers_.empty() ? same_bits<Words>(lane_numbers()) + static_cast<std::uint32_t>(row)
-                                  : load(numbers_.data() + row);
+    Words bits = numbers_.empty()
+                     ? same_bits<Words>(lane_numbers()) + static_cast<std::uint32_t>(row)
+                     : load(numbers_.data() + row);
     bits = (bits + static_cast<std::uint32_t>(seed)) * 0x9e3779b1U;
-    bits = (bits ^ (bits >> 16U) ^ static_cast<std::uint32_t>((seed >> 32U) + (row >> 32))) * 0x85ebca6bU;
+    bits = (bits ^ (bits >> 16U) ^ static_cast<std::uint32_t>((seed >> 32U) + (row >> 32))) *
+           0x85ebca6bU;
     bits = (bits ^ (bits >> 13U)) * 0xc2b2ae35U;
     return (to_floats(same_bits<Ints>((bits ^ (bits >> 16U)) >> 1U)) + 0.5F) * 0x0.fffffp-31F;
   }
@@ -219,14 +229,16 @@ class Potential final : public SeedPool {
     for_each_tile(0, [&](Index tile, int) {
       for (Index row = tiles_.first(tile); row < tiles_.end(tile); row += lanes) {
         if (pending.count > 0) {
-          store(nearest_.data() + row, load(trials_.data() + (row * pending.count) + pending.first));
+          store(nearest_.data() + row,
+                load(trials_.data() + (row * pending.count) + pending.first));
         }
         const Floats chance = uniform(row, seed);
         // An exponential variable is no less than the uniform one that it is made from.
         LaneBits close = lane_bits(chance < weighted(row, load(nearest_.data() + row)) * rate);
         while (close != 0) {
           const int lane = pop_lane(close);
-          const double finish = -std::log1p(-double{chance[lane]}) / (weight(row + lane) * nearest_[row + lane]);
+          const double finish =
+              -std::log1p(-double{chance[lane]}) / (weight(row + lane) * nearest_[row + lane]);
           if (finish < time) by_tile[tile].emplace_back(finish, row + lane);
         }
       }

@@ -19,7 +19,8 @@ inline void merge(Pull& total, const Pull& part) {
   total.stiffness += part.stiffness;
   total.weight += part.weight;
   total.weight_at_point += part.weight_at_point;
-  for (std::size_t column = 0; column < total.force.size(); ++column) total.force[column] += part.force[column];
+  for (std::size_t column = 0; column < total.force.size(); ++column)
+    total.force[column] += part.force[column];
   if (part.nearest_distance < total.nearest_distance) {
     total.nearest_distance = part.nearest_distance;
     total.nearest_row = part.nearest_row;
@@ -30,7 +31,8 @@ inline Pull measure_pull(const Table& table, Weights weights, const double* posi
   const Point point{.values = position, .squared_norm = squared_norm(position, table.columns)};
   const Index row_cycles = 24 + table.values_per_row();
   // Few enough blocks that their sums stay small beside the data.
-  const Index size = std::max({divide_up(table.rows, 64), 32 * table.columns / row_cycles, Index{512}});
+  const Index size =
+      std::max({divide_up(table.rows, 64), 32 * table.columns / row_cycles, Index{512}});
   const Blocks blocks{.total = table.rows, .size = size};
   std::vector<Pull> parts(blocks.count());
   parallel_for(blocks.count(), static_cast<double>(table.rows * row_cycles), [&](Index block, int) {
@@ -66,7 +68,8 @@ inline Pull measure_pull(const Table& table, Weights weights, const double* posi
   for (Index block = 1; block < blocks.count(); ++block) merge(total, parts[block]);
   if (total.distance < 1e-140 * total.weight) Frame(table, table);  // Refuses underflow.
   if (table.sparse()) {  // Sparse rows were summed from the origin.
-    for (Index column = 0; column < table.columns; ++column) total.force[column] -= total.stiffness * position[column];
+    for (Index column = 0; column < table.columns; ++column)
+      total.force[column] -= total.stiffness * position[column];
   }
   return total;
 }

@@ -35,7 +35,8 @@ class Referee {
   MLOPT_INLINE void doubt(Rows rows, LaneBits doubtful) {
     while (doubtful != 0) {
       const Index row = rows[pop_lane(doubtful)];
-      if (std::exchange(scratch_.in_doubt[row], 1) == 0) scratch_.doubtful[doubts_++] = static_cast<Offset>(row);
+      if (std::exchange(scratch_.in_doubt[row], 1) == 0)
+        scratch_.doubtful[doubts_++] = static_cast<Offset>(row);
     }
   }
 
@@ -69,7 +70,8 @@ class Referee {
   void settle_without_filter(std::span<const Offset> rows) {
     for (const Index row : rows) {
       scratch_.winning_slots[row] = -1;
-      for (Index group = 0; group < grouping_.groups(); ++group) bounds_.lower_of(group)[row] = beyond_reach;
+      for (Index group = 0; group < grouping_.groups(); ++group)
+        bounds_.lower_of(group)[row] = beyond_reach;
       measure(row, 0, grouping_.slots());
       conclude(row);
       check_interrupt();

@@ -38,7 +38,8 @@ struct SparseFilter {
       return (4 * stored) + (20 * round_up(count, lanes)) + 8;
     }
 
-    void pack(const Table& table, const Frame& frame, Index first, Index count, std::byte* storage) {
+    void pack(const Table& table, const Frame& frame, Index first, Index count,
+              std::byte* storage) {
       const Index padded_rows = round_up(count, lanes);
       indices = reinterpret_cast<const std::int32_t**>(storage);
       starts = reinterpret_cast<Index*>(indices + padded_rows);
@@ -97,11 +98,13 @@ struct SparseFilter {
           const Index slot = blocks.first(block);
           if (std::count(changed + slot, changed + blocks.end(block), 1) == 0) continue;
           float* target = values.data() + (slot * columns);
-          std::fill(target + (spans.first(span) * block_size), target + (spans.end(span) * block_size), 0.0F);
+          std::fill(target + (spans.first(span) * block_size),
+                    target + (spans.end(span) * block_size), 0.0F);
           for (Index lane = 0; lane < blocks.length(block); ++lane) {
             const double* source = centre(slot + lane);
             for (Index column = spans.first(span); column < spans.end(span); ++column) {
-              target[(column * block_size) + lane] = static_cast<float>(source[column] * frame.scale);
+              target[(column * block_size) + lane] =
+                  static_cast<float>(source[column] * frame.scale);
             }
           }
         }

@@ -85,7 +85,8 @@ struct Targets {
       if (new_leave != leave[centre] || new_join != join[slot]) {
         rescaled = true;
         stretch[centre] *= std::sqrt(new_leave / leave[centre]);
-        shrink[group] = std::min(shrink[group], (1 - bound_slack) * std::sqrt(new_join / join[slot]));
+        shrink[group] =
+            std::min(shrink[group], (1 - bound_slack) * std::sqrt(new_join / join[slot]));
         leave[centre] = new_leave;
         join[slot] = new_join;
       }

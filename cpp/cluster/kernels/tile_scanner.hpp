@@ -49,7 +49,8 @@ class TileScanner {
       const Floats leave = gather(targets_.leave.data(), labels);
       const float* join = targets_.join.data();
       batch.scan(grouping.first(group), grouping.size(group), [&](Index slot, Floats estimate) {
-        visit(slot, estimate * (own == static_cast<std::int32_t>(slot) ? leave : broadcast(join[slot])));
+        visit(slot,
+              estimate * (own == static_cast<std::int32_t>(slot) ? leave : broadcast(join[slot])));
       });
     } else {
       batch.scan(grouping.first(group), grouping.size(group), visit);
@@ -57,7 +58,8 @@ class TileScanner {
   }
 
   template <class Rows>
-  [[nodiscard]] MLOPT_INLINE TwoNearest two_nearest(const Batch& batch, Rows rows, Index group) const {
+  [[nodiscard]] MLOPT_INLINE TwoNearest two_nearest(const Batch& batch, Rows rows,
+                                                    Index group) const {
     Ints first = broadcast(no_key);
     Ints second = first;
     Ints position{};

@@ -135,10 +135,12 @@ class TileSearch {
         Ints slot = resume(slots);
         for (Index group = chunks.first(chunk), end = chunks.end(chunk); group < end; ++group) {
           const TwoNearest found = scanner.two_nearest(batch, rows, group);
-          if (chunks.total > 1) store(bounds.lower_of(group) + row, scanner.lower(batch, found.first));
+          if (chunks.total > 1)
+            store(bounds.lower_of(group) + row, scanner.lower(batch, found.first));
           const Ints wins = found.first < best.first;
           rival = min(rival, max(found.first, best.first));
-          best = {.first = min(found.first, best.first), .second = wins ? found.second : best.second};
+          best = {.first = min(found.first, best.first),
+                  .second = wins ? found.second : best.second};
           slot = wins ? scanner.slot(group, found.first) : slot;
         }
         store(firsts + row, best.first);
@@ -169,7 +171,8 @@ class TileSearch {
         store(bounds.lower + row, others);
       } else {
         MLOPT_UNROLL
-        for (int lane = 0; lane < lanes; ++lane) bounds.lower_of(slots[lane] >> bits)[row + lane] = others[lane];
+        for (int lane = 0; lane < lanes; ++lane)
+          bounds.lower_of(slots[lane] >> bits)[row + lane] = others[lane];
         others = min(others, scanner.lower(batch, rows.read(scratch_.rival_keys.data())));
         // In a fresh search, a label need not name any of today's centres.
         labelled = fresh ? broadcast(-1) : gather(grouping.slot_of.data(), bounds.labels + row);
@@ -226,7 +229,8 @@ class TileSearch {
       Offset* end = list;
       for (const Index row : vectors) {
         const Ints elsewhere = (load(slots + row) >> bits) != static_cast<std::int32_t>(group);
-        end = append_lanes(end, row, lane_bits((load(lower + row) <= load(upper + row)) & elsewhere));
+        end =
+            append_lanes(end, row, lane_bits((load(lower + row) <= load(upper + row)) & elsewhere));
       }
       const auto take = [&](const Batch& batch, Listed rows, TwoNearest found) MLOPT_INLINE_LAMBDA {
         const Floats nearest = scanner.lower(batch, found.first);

@@ -19,10 +19,12 @@ MLOPT_KERNELS_BEGIN
 /// Points are given by their squared distances to all the centres.
 class Prism {
  public:
-  Prism(const Matrix& gaps, Index from, Index to) : from_(from), to_(to), squared_length_(gaps[from][to]) {
+  Prism(const Matrix& gaps, Index from, Index to)
+      : from_(from), to_(to), squared_length_(gaps[from][to]) {
     for (Index centre = 0; centre < gaps.rows(); ++centre) {
       const double along = position(gaps[centre]);
-      if (centre != from && centre != to && std::abs(along - 0.5) < 0.9) alongside_.push_back({.centre = centre, .position = along});
+      if (centre != from && centre != to && std::abs(along - 0.5) < 0.9)
+        alongside_.push_back({.centre = centre, .position = along});
     }
   }
 
@@ -30,7 +32,8 @@ class Prism {
   [[nodiscard]] Index slab(const double* distances) const {
     const double along = position(distances);
     const double nearest_slab = std::round(2 * along);
-    if (!(nearest_slab >= 0 && nearest_slab <= 2 && std::abs(along - (nearest_slab / 2)) < 0.15)) return -1;
+    if (!(nearest_slab >= 0 && nearest_slab <= 2 && std::abs(along - (nearest_slab / 2)) < 0.15))
+      return -1;
     const auto across = [&](Index centre, double from) {
       return distances[centre] - ((along - from) * (along - from) * squared_length_);
     };
@@ -75,7 +78,8 @@ inline std::vector<Prism> prisms_between(const Matrix& centres) {
   std::vector<Prism> prisms;
   for (Index centre = 0; centre < count; ++centre) {
     const Index neighbour = neighbours[centre];
-    if (neighbour > centre || neighbours[neighbour] != centre) prisms.emplace_back(gaps, centre, neighbour);
+    if (neighbour > centre || neighbours[neighbour] != centre)
+      prisms.emplace_back(gaps, centre, neighbour);
   }
   return prisms;
 }
@@ -84,15 +88,18 @@ inline std::vector<Prism> prisms_between(const Matrix& centres) {
 inline Valley measure_valley(const Table& table, Weights weights, const Matrix& centres) {
   const std::vector<Prism> prisms = prisms_between(centres);
   const ExactCentres exact(centres, table);
-  const Blocks blocks{.total = table.rows, .size = std::max<Index>(256, divide_up(table.rows, 256))};
+  const Blocks blocks{.total = table.rows,
+                      .size = std::max<Index>(256, divide_up(table.rows, 256))};
   std::vector<Matrix> slabs(blocks.count(), Matrix(std::ssize(prisms), 3));
-  const auto cycles = static_cast<double>(table.rows * centres.rows() * (16 + table.values_per_row()));
+  const auto cycles =
+      static_cast<double>(table.rows * centres.rows() * (16 + table.values_per_row()));
   parallel_for(blocks.count(), cycles, [&](Index block, int) {
     std::vector<double> distances(centres.rows());
     with_reader(table, [&](auto& reader) {
       for (Index row = blocks.first(block); row < blocks.end(block); ++row) {
         const auto values = reader[row];
-        for (Index centre = 0; centre < centres.rows(); ++centre) distances[centre] = values.squared_distance(exact[centre]);
+        for (Index centre = 0; centre < centres.rows(); ++centre)
+          distances[centre] = values.squared_distance(exact[centre]);
         for (Index prism = 0; prism < std::ssize(prisms); ++prism) {
           const Index slab = prisms[prism].slab(distances.data());
           if (slab >= 0) slabs[block][prism][slab] += weights[row];
@@ -104,7 +111,8 @@ inline Valley measure_valley(const Table& table, Weights weights, const Matrix& 
   for (Index block = 1; block < blocks.count(); ++block) slabs[0].add(slabs[block]);
 
   double mean_weight = 0;
-  for (Index row = 0; row < table.rows; ++row) mean_weight += weights[row] / static_cast<double>(table.rows);
+  for (Index row = 0; row < table.rows; ++row)
+    mean_weight += weights[row] / static_cast<double>(table.rows);
   Valley valley;
   for (Index prism = 0; prism < std::ssize(prisms); ++prism) {
     const double* weight = slabs[0][prism];

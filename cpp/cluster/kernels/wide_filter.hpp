@@ -43,7 +43,8 @@ struct WideFilter {
       return (round_up(count, lanes) * bytes_per_row(table)) + sizeof(Floats);
     }
 
-    void pack(const Table& table, const Frame& frame, Index first, Index count, std::byte* storage) {
+    void pack(const Table& table, const Frame& frame, Index first, Index count,
+              std::byte* storage) {
       const Index padded_rows = round_up(count, lanes);
       pairs = pairs_per_row(table);
       const Index width = round_up(2 * pairs, lanes);
@@ -66,7 +67,8 @@ struct WideFilter {
     MLOPT_INLINE void prefetch(const Offset* rows) const {
       for (Index pair = 0; pair < std::min<Index>(pairs, 64); pair += 16) {
         MLOPT_UNROLL
-        for (int lane = 0; lane < lanes; ++lane) __builtin_prefetch(integers + (rows[lane] * pairs) + pair);
+        for (int lane = 0; lane < lanes; ++lane)
+          __builtin_prefetch(integers + (rows[lane] * pairs) + pair);
       }
     }
 
@@ -116,7 +118,8 @@ struct WideFilter {
       store(steps + first, step);
       store(squared_norms + first, (step * rounded_square) * step);
       const Floats error = sqrt(sum_each(errors) / rounded_square) * 1.01F;
-      for (int lane = 0; lane < lanes; ++lane) relative_error = std::max(relative_error, error[lane]);
+      for (int lane = 0; lane < lanes; ++lane)
+        relative_error = std::max(relative_error, error[lane]);
     }
   };
 
@@ -182,7 +185,8 @@ struct WideFilter {
           centres_(centres),
           pairs_(tile.pairs) {
       MLOPT_UNROLL
-      for (int lane = 0; lane < lanes; ++lane) starts_[lane] = tile.integers + (rows[lane] * pairs_);
+      for (int lane = 0; lane < lanes; ++lane)
+        starts_[lane] = tile.integers + (rows[lane] * pairs_);
       if constexpr (requires { rows.count; }) used_ = std::min<Index>(rows.count, lanes);
       const float relative = std::max(tile.relative_error, centres.relative_error);
       first_order_ = caution * 2 * relative;
@@ -207,8 +211,8 @@ struct WideFilter {
     }
 
     [[nodiscard]] MLOPT_INLINE Floats error(Floats estimate) const {
-      const Floats reach = min((twice_norm_ * sqrt(estimate)) + estimate,
-                               twice_norm_ * centres_.largest_norm);
+      const Floats reach =
+          min((twice_norm_ * sqrt(estimate)) + estimate, twice_norm_ * centres_.largest_norm);
       return (first_order_ * reach) + (second_order_ * ((3 * squared_norm_) + (2 * estimate))) +
              smallest_resolved;
     }

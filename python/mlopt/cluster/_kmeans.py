@@ -201,7 +201,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         return "init()", starts, np.vstack([_checked_centres(one, shape) for one in drawn])
 
     def _adopt_report(
-        self, table: Table, weighted: WeightedRows, report: "KMeansReport", labels: NDArray[np.int32], method: str
+        self,
+        table: Table,
+        weighted: WeightedRows,
+        report: "KMeansReport",
+        labels: NDArray[np.int32],
+        method: str,
     ) -> Self:
         centres = report["centres"].astype(table.dtype, copy=False)
         if weighted.kept is not None:

@@ -1,0 +1,85 @@
+"""Threads, processes, signals and instruction sets."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import threadpoolctl
+from scipy import sparse
+
+import mlopt
+import reference
+from mlopt import KMeans, _mlopt_core
+
+X = reference.blobs(30_000, 12, 10, spread=5)
+
+
+def fingerprint(data=X, k=24):
+    model = KMeans(k, random_state=0).fit(data)
+    return model.cluster_centers_.tobytes(), model.labels_.tobytes(), model.inertia_
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        X,
+        X[:, :2],
+        reference.blobs(3000, 200, 9, 9),
+        sparse.random(4000, 500, 0.03, "csr", random_state=0),
+    ],
+)
+def test_the_same_bits_on_any_number_of_threads(data):
+    outcomes = set()
+    for threads in (1, 2, 3, 8):
+        with threadpoolctl.threadpool_limits(threads, user_api="mlopt"):
+            assert _mlopt_core.thread_count() == threads
+            scan = mlopt.elbow(data, [2, 5], random_state=0)
+            median = mlopt.geometric_median(data)
+            outcomes.add((fingerprint(data), scan.inertias.tobytes(), median.x.tobytes()))
+    assert len(outcomes) == 1
+
+
+def test_fits_from_several_python_threads():
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(fingerprint, [X] * 8)) == {fingerprint()}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_fits_after_fork():
+    expected = fingerprint()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert set(pool.map_async(fingerprint, [X] * 3).get(timeout=120)) == {expected}
+
+
+def test_ctrl_c_ends_a_fit_that_would_not_end():
+    model = KMeans(24, n_init=10**12, random_state=0)
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X)
+    assert not hasattr(model, "cluster_centers_")
+    assert model.set_params(n_init=1).fit(X).inertia_ == fingerprint()[2]
+
+
+def run_python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_the_environment_chooses_threads_and_level():
+    code = "import mlopt, sys; mlopt.show_config(); assert 'matplotlib' not in sys.modules"
+    shown = run_python(code, OMP_NUM_THREADS="1", MLOPT_SIMD="baseline")
+    assert shown.returncode == 0
+    assert "threads: 1" in shown.stdout
+    assert "SIMD: baseline" in shown.stdout
+    assert "this processor offers only: baseline" in run_python(code, MLOPT_SIMD="mmx").stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_affinity_limits_the_threads():
+    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); import mlopt"
+    assert "threads: 1" in run_python(f"{code}; mlopt.show_config()", OMP_NUM_THREADS="").stdout

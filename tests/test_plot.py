@@ -1,0 +1,65 @@
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import pdist
+
+import mlopt
+import reference
+from mlopt import plot
+
+X = reference.blobs(300, 5, 3)
+
+
+@pytest.fixture
+def ax():
+    figure, axes = pyplot.subplots()
+    yield axes
+    figure.canvas.draw()
+    pyplot.close("all")
+
+
+def test_elbow_marks_its_choice(ax):
+    scan = mlopt.elbow(X, random_state=0)
+    assert scan.plot(ax) is ax
+    assert_array_equal(ax.lines[0].get_ydata(), scan.inertias)
+    assert_array_equal(ax.collections[0].get_offsets(), [[3, scan.inertias[2]]])
+    assert mlopt.elbow(np.ones((9, 2))).plot().get_title() == "No elbow"
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_columns", [1, 2, 5])
+@pytest.mark.parametrize("k", [1, 3])
+def test_clusters_shows_every_row_and_centre(ax, k, n_columns, layout):
+    data = layout(X[:, :n_columns])
+    model = mlopt.KMeans(k, random_state=0).fit(data)
+    assert plot.clusters(data, model, ax) is ax
+    rows, centres = (collection.get_offsets() for collection in ax.collections)
+    assert (len(rows), len(centres)) == (300, k)
+    if n_columns > 1:  # Three centres lie in a plane, so the view keeps their distances.
+        assert_allclose(pdist(centres), pdist(model.cluster_centers_))
+
+
+def test_column_names_stay_text(ax):
+    frame = pd.DataFrame(X[:, :2], columns=[r"$\broken{$", "cost in $ and $"])
+    plot.clusters(frame, mlopt.KMeans(3).fit(frame), ax)
+    assert [ax.get_xlabel(), ax.get_ylabel()] == list(frame.columns)
+
+
+def test_convergence_of_models_and_results(ax):
+    model, median = mlopt.KMeans(6).fit(X), mlopt.geometric_median(X)
+    assert plot.convergence(median, plot.convergence(model, ax)) is ax
+    assert_array_equal(ax.lines[0].get_ydata(), model.result_.history)
+    assert_array_equal(ax.lines[1].get_ydata(), median.history)
+    with pytest.raises(TypeError, match="fitted estimator"):
+        plot.convergence(mlopt.KMeans())
+
+
+def test_missing_matplotlib_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
+        plot.convergence(mlopt.geometric_median(X))

@@ -1,0 +1,45 @@
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import mlopt
+import reference
+
+X = reference.blobs(90, 6, 3)
+
+
+def test_pickles_name_only_public_classes():
+    stored = pickle.dumps(mlopt.elbow(X, random_state=0))
+    assert b"mlopt._" not in stored
+    assert b"mlopt.cluster" not in stored
+    assert pickle.loads(stored).model.result_.success
+
+
+def test_a_model_mapped_read_only(tmp_path):
+    model = mlopt.KMeans(3, random_state=0).fit(X)
+    joblib.dump(model, tmp_path / "model")
+    mapped = joblib.load(tmp_path / "model", mmap_mode="r")
+    assert_array_equal(mapped.predict(X), model.labels_)
+    assert_array_equal(mapped.transform(X), model.transform(X))
+    assert mapped.fit(X).inertia_ == model.inertia_
+
+
+def test_format_1_still_opens():
+    """The file holds `X` and `elbow(X, random_state=0)`. It is never to be written again."""
+    rows, scan = pickle.loads((Path(__file__).parent / "stored" / "elbow_1.pickle").read_bytes())
+    model = scan.model
+    assert scan.k == model.n_clusters == 3
+    assert_array_equal(model.predict(rows), model.labels_)
+    assert_allclose([-model.score(rows), model.result_.fun, scan.inertias[2]], model.inertia_)
+    assert model.get_params().keys() == mlopt.KMeans().get_params().keys()
+    assert np.isfinite(model.fit(rows).inertia_)
+
+
+def test_a_later_format_is_refused():
+    state = mlopt.KMeans().__getstate__() | {"_mlopt_format": 99}
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade mlopt"):
+        mlopt.KMeans().__setstate__(state)
