@@ -16,7 +16,7 @@ def distinct_rows(X: Any, k: int) -> workloads.Array:
 
 
 def brute_force_seconds(X: Any, k: int, iterations: int) -> float:
-    """The least time in which the machine could read X, and multiply it by the centres, so often."""
+    """The machine's least time to read X and multiply it by the centres in each iteration."""
     values = X.data if sparse.issparse(X) else X
     arithmetic = 2 * values.size * k / harness.gemm_rate(X.dtype)
     return iterations * max(arithmetic, values.nbytes / harness.read_rate())

@@ -63,7 +63,7 @@ void Refiner::grow(Index clusters) {
 bool Refiner::breathe(const Summary& from, Index added, Index removed, double noise,
                       Budget& budget) {
   const double before = best_.inertia();
-  const Summary wider =
+  const Summary& wider =
       descend(passes_, split_clusters(from, added, noise, random_),
               {.max_iter = options_.max_iter, .relative_tolerance = 0.25}, budget);
   const double worthwhile = worthwhile_share * std::max(before - wider.inertia(), 0.0);
@@ -96,9 +96,9 @@ void Refiner::polish(Budget& budget) {
       budget));
 }
 
-void Refiner::offer(Summary trial) {
+void Refiner::offer(const Summary& trial) {
   strayed_ = !trial.improves_on(best_);
-  if (!strayed_) best_ = std::move(trial);
+  if (!strayed_) best_ = trial;
   progress_.step("refine", best_.inertia());
 }
 

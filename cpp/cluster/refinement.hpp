@@ -38,7 +38,7 @@ class Refiner {
   void polish(Budget& budget);
   /// Splits `added` clusters, then merges `removed` pairs. Returns whether that gained much.
   bool breathe(const Summary& from, Index added, Index removed, double noise, Budget& budget);
-  void offer(Summary trial);
+  void offer(const Summary& trial);
 
   Passes& passes_;
   Summary& best_;

@@ -93,7 +93,7 @@ constexpr int exchange_source(int lane, int step, bool high) {
 }
 
 template <int Step, bool High, std::size_t... Lane>
-MLOPT_INLINE Floats exchange(Floats left, Floats right, std::index_sequence<Lane...>) {
+MLOPT_INLINE Floats exchange(Floats left, Floats right, std::index_sequence<Lane...> /*all*/) {
 #ifdef __clang__
   return __builtin_shufflevector(left, right, exchange_source(Lane, Step, High)...);
 #else

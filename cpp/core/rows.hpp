@@ -89,11 +89,12 @@ struct DenseRow {
 };
 
 inline double squared_distance(const double* left, const double* right, Index columns) {
-  return DenseRow<double>{left, columns}.squared_distance({.values = right, .squared_norm = 0});
+  return DenseRow<double>{.values = left, .columns = columns}.squared_distance(
+      {.values = right, .squared_norm = 0});
 }
 
 inline double squared_norm(const double* values, Index columns) {
-  return DenseRow<double>{values, columns}.squared_norm();
+  return DenseRow<double>{.values = values, .columns = columns}.squared_norm();
 }
 
 /// The same operations at a cost per non-zero. Its anchor is always the origin, since any other

@@ -24,15 +24,15 @@
 
 #ifdef MLOPT_LEVEL_AVX512
 #define MLOPT_LEVEL avx512
-#define MLOPT_VECTOR_BYTES 64
+#define MLOPT_VECTOR __m512
 #define MLOPT_FEATURES "avx2,fma,bmi,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"
 #elif defined(MLOPT_LEVEL_AVX2)
 #define MLOPT_LEVEL avx2
-#define MLOPT_VECTOR_BYTES 32
+#define MLOPT_VECTOR __m256
 #define MLOPT_FEATURES "avx2,fma,bmi,popcnt"
 #else
 #define MLOPT_LEVEL baseline
-#define MLOPT_VECTOR_BYTES 16
+#define MLOPT_VECTOR float[4]
 #endif
 
 #define MLOPT_PRAGMA_TEXT(text) _Pragma(#text)
@@ -69,7 +69,7 @@ struct VectorType {
 };
 
 template <class Value>
-constexpr int lanes_of = MLOPT_VECTOR_BYTES / static_cast<int>(sizeof(Value));
+constexpr int lanes_of = static_cast<int>(sizeof(MLOPT_VECTOR) / sizeof(Value));
 
 template <class Value, int Count = lanes_of<Value>>
 using Vector = typename VectorType<Value, Count>::Type;
@@ -132,7 +132,7 @@ MLOPT_INLINE Floats to_floats(Ints values) { return __builtin_convertvector(valu
 
 template <class Value, class Position, std::size_t... Lane>
 MLOPT_INLINE Vector<Value> gather(const Value* values, const Position* positions,
-                                  std::index_sequence<Lane...>) {
+                                  std::index_sequence<Lane...> /*all*/) {
   return Vector<Value>{values[positions[Lane]]...};
 }
 

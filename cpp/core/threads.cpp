@@ -47,7 +47,7 @@ bool spin_until(const Predicate& ready) {
   return false;
 }
 
-struct Cancelled {};
+struct Cancelled : std::exception {};
 
 /// Runs one job at a time. The caller is worker 0, and never waits for a helper to wake up.
 class Pool {

@@ -44,13 +44,15 @@ def clusters(X: Any, model: "KMeans", ax: "Axes | None" = None) -> "Axes":
     With more than two columns, the view is the plane in which the centres spread most.
     """
     labels = model.predict(X)
-    points, centres, names = _flat_view(as_table(X), model.cluster_centers_.astype(float), labels)
+    (x, y), (centre_x, centre_y), names = _flat_view(
+        as_table(X), model.cluster_centers_.astype(float), labels
+    )
     ax = _axes(ax)
     size = float(np.clip(20_000 / len(labels), 1, 20))
     # The ten strong colours of the palette come before the ten pale ones.
     colours = 2 * labels % 20 + labels // 10 % 2
-    ax.scatter(*points, c=colours, cmap="tab20", vmin=0, vmax=19, s=size, lw=0, rasterized=True)
-    ax.scatter(*centres, marker="X", s=70, c="black", edgecolors="white", label="centres")
+    ax.scatter(x, y, c=colours, cmap="tab20", vmin=0, vmax=19, s=size, lw=0, rasterized=True)
+    ax.scatter(centre_x, centre_y, marker="X", s=70, c="black", edgecolors="white", label="centres")
     ax.set_xlabel(names[0], parse_math=False, usetex=False)
     ax.set_ylabel(names[1], parse_math=False, usetex=False)
     if model.n_features_in_ == 1:

@@ -17,7 +17,7 @@ class Assignment {
  public:
   /// The lower bounds may take `bound_bytes` for each row.
   Assignment(PackedRows<Filter>& rows, Index bound_bytes)
-      : rows_(rows), tiles_(rows.tiles()), most_groups_(bound_bytes / 4), moves_(tiles_) {}
+      : rows_(rows), tiles_(rows.tiles()), bound_bytes_(bound_bytes), moves_(tiles_) {}
 
   [[nodiscard]] std::int32_t* labels() const { return labels_.data(); }
   [[nodiscard]] const float* upper_bounds() const { return upper_.data(); }
@@ -42,7 +42,10 @@ class Assignment {
   [[nodiscard]] int group_bits(Index centres) const {
     const double balanced =
         std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * 4);
-    const Index groups = std::clamp<Index>(std::llround(balanced), 1, most_groups_);
+    // A fit holds about eight copies of the centres. What 32 MiB does not cover, bounds give up.
+    const Index excess = std::max<Index>((64 * centres * rows_.table().columns) - (Index{32} << 20), 0);
+    const Index affordable = (bound_bytes_ - (excess / tiles_.total)) / 4;
+    const Index groups = std::clamp<Index>(std::llround(balanced), 1, std::max<Index>(affordable, 8));
     int bits = Filter::least_group_bits(rows_.table());
     while (divide_up(centres, Index{1} << bits) > groups) ++bits;
     return bits;
@@ -120,7 +123,7 @@ class Assignment {
 
   PackedRows<Filter>& rows_;
   Blocks tiles_;
-  Index most_groups_;
+  Index bound_bytes_;
   Matrix centres_;
   Targets<Filter> targets_;
   Buffer<std::int32_t> labels_;

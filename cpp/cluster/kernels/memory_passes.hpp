@@ -113,7 +113,7 @@ class MemoryPasses final : public LocalPasses {
   /// row, plus 16 MiB. A mapped file gets no share of its own size.
   static Index bound_bytes(const Table& table) {
     const Index spare = table.mapped ? 0 : table.bytes_per_row() - Filter::bytes_per_row(table);
-    return std::max<Index>(spare + 56, 4) + ((Index{16} << 20) / table.rows);
+    return spare + 56 + ((Index{16} << 20) / table.rows);
   }
 
   /// What `table_` and `weights_` point into, if these rows are a sample.

@@ -32,8 +32,9 @@ class Prism {
   [[nodiscard]] Index slab(const double* distances) const {
     const double along = position(distances);
     const double nearest_slab = std::round(2 * along);
-    if (!(nearest_slab >= 0 && nearest_slab <= 2 && std::abs(along - (nearest_slab / 2)) < 0.15))
-      return -1;
+    const bool in_slab =
+        std::abs(nearest_slab - 1) <= 1 && std::abs(along - (nearest_slab / 2)) < 0.15;
+    if (!in_slab) return -1;
     const auto across = [&](Index centre, double from) {
       return distances[centre] - ((along - from) * (along - from) * squared_length_);
     };

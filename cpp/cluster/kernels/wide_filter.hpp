@@ -40,7 +40,7 @@ struct WideFilter {
     bool trusted = false;
 
     static Index bytes(const Table& table, Index /*first*/, Index count) {
-      return (round_up(count, lanes) * bytes_per_row(table)) + sizeof(Floats);
+      return (round_up(count, lanes) * bytes_per_row(table)) + (Index{4} * lanes);
     }
 
     void pack(const Table& table, const Frame& frame, Index first, Index count,

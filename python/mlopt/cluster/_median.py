@@ -8,7 +8,7 @@ from mlopt._result import Result
 from mlopt._validation import as_table, weighted_rows
 
 _MESSAGES = {
-    "converged": "The gradient norm is within tol. The problem is convex, so the optimum is global.",
+    "converged": "The gradient norm is within tol. The optimum is global, by convexity.",
     "max_iter": "The gradient norm was still above tol after max_iter iterations.",
     "stalled": "The gradient norm is above tol, but no step that float64 can represent lowers it.",
 }
