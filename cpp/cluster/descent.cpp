@@ -49,7 +49,8 @@ bool hopeless(const DescentOptions& options, double gain, double inertia) {
 
 }  // namespace
 
-const Summary& descend(Passes& passes, Matrix centres, const DescentOptions& options, Budget& budget) {
+const Summary& descend(Passes& passes, Matrix centres, const DescentOptions& options,
+                       Budget& budget) {
   const bool singly = single_rows_matter(passes, centres.rows());
   Momentum momentum;
   if (options.jump) passes.expect_jump();

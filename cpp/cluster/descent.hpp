@@ -22,6 +22,7 @@ struct DescentOptions {
 /// Descends from `centres` until a stopping rule holds or the budget is spent. Small clusters
 /// descend by single-row moves; large ones, which no single row can shift, by Lloyd steps with
 /// momentum. The summary is valid until the next pass.
-const Summary& descend(Passes& passes, Matrix centres, const DescentOptions& options, Budget& budget);
+const Summary& descend(Passes& passes, Matrix centres, const DescentOptions& options,
+                       Budget& budget);
 
 }  // namespace mlopt

@@ -77,8 +77,10 @@ LloydReport lloyd(Passes& passes, Matrix centres, const LloydOptions& options, P
     }
     if (settled || progress.stopped() || report.iterations == options.max_iter) {
       report.status = settled ? Status::converged : Status::max_iter;
-      report.clusters = clusters;
-      report.clusters.means = std::move(centres);
+      report.clusters = {.weights = clusters.weights,
+                         .means = std::move(centres),
+                         .scatters = clusters.scatters,
+                         .uncertainty = clusters.uncertainty};
       return report;
     }
   }

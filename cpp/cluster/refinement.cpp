@@ -31,7 +31,9 @@ void Refiner::refine(Budget budget) {
 
 void Refiner::relocate(Budget& budget) {
   const Index clusters = best_.means.rows();
-  const Index most = std::min(2 + (3 * clusters / 10), clusters);
+  // About a third of the centres, or fewer where each is so long that memory would suffer.
+  const Index most =
+      std::min(2 + std::min(3 * clusters / 10, (Index{1} << 17) / passes_.columns()), clusters);
   Index count = most;
   Index failures = 0;
   double round_work = least_round_work;

@@ -52,8 +52,8 @@ Matrix split_clusters(const Summary& clusters, Index count, double noise, Random
   }
   std::ranges::partial_sort(ranked, ranked.begin() + count);
 
-  Matrix centres = clusters.means;
-  centres.resize(existing + count);
+  Matrix centres(existing + count, columns);
+  std::copy_n(clusters.means[0], existing * columns, centres[0]);
   for (Index i = 0; i < count; ++i) {
     const Index cluster = ranked[i].second;
     const double weight = clusters.weights[cluster] * static_cast<double>(columns);

@@ -1,19 +1,17 @@
 // Large uninitialised storage, such as per-row state.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
 
 #include "core/errors.hpp"
+#include "core/page_allocator.hpp"
 #include "core/table.hpp"
 
 namespace mlopt {
 
-/// Aligned to a cache line. Large buffers ask for huge pages, since faulting in small pages
-/// costs more than a pass over them.
+/// Aligned to a cache line. Large buffers ask for huge pages.
 template <class Value>
 class Buffer {
  public:
@@ -30,9 +28,7 @@ class Buffer {
     values_.reset();
     values_.reset(static_cast<Value*>(std::aligned_alloc(alignment, round_up(bytes, alignment))));
     if (!values_) throw OutOfMemory(bytes);
-#ifdef MADV_HUGEPAGE
-    if (alignment == huge_page) madvise(values_.get(), round_up(bytes, alignment), MADV_HUGEPAGE);
-#endif
+    if (alignment == huge_page) prefer_huge_pages(values_.get(), round_up(bytes, alignment));
     capacity_ = count;
   }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/page_allocator.hpp"
 #include "core/table.hpp"
 
 namespace mlopt {
@@ -51,7 +52,7 @@ class Matrix {
  private:
   Index rows_ = 0;
   Index columns_ = 0;
-  std::vector<double> values_;
+  std::vector<double, PageAllocator<double>> values_;
 };
 
 }  // namespace mlopt

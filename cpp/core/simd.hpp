@@ -128,6 +128,11 @@ MLOPT_INLINE Floats abs(Floats values) {
   return same_bits<Floats>(same_bits<Ints>(values) & 0x7fffffff);
 }
 
+/// Up to 7% above the square root, from halving the exponent, and never below it.
+MLOPT_INLINE Floats root_or_more(Floats values) {
+  return same_bits<Floats>((same_bits<Ints>(values) >> 1) + 0x1fc00001);
+}
+
 MLOPT_INLINE Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
 
 template <class Value, class Position, std::size_t... Lane>

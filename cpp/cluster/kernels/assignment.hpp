@@ -40,12 +40,15 @@ class Assignment {
  private:
   /// More groups prune more, but each costs a bound per row in every pass, and memory.
   [[nodiscard]] int group_bits(Index centres) const {
+    const double cycles = rows_.cycles_per_distance();
     const double balanced =
-        std::sqrt(static_cast<double>(centres) * rows_.cycles_per_distance() * 4);
+        std::sqrt(static_cast<double>(centres) * cycles * std::clamp(cycles, 1.0, 4.0));
     // A fit holds about eight copies of the centres. What 32 MiB does not cover, bounds give up.
-    const Index excess = std::max<Index>((64 * centres * rows_.table().columns) - (Index{32} << 20), 0);
+    const Index excess =
+        std::max<Index>((64 * centres * rows_.table().columns) - (Index{32} << 20), 0);
     const Index affordable = (bound_bytes_ - (excess / tiles_.total)) / 4;
-    const Index groups = std::clamp<Index>(std::llround(balanced), 1, std::max<Index>(affordable, 8));
+    const Index groups =
+        std::clamp<Index>(std::llround(balanced), 1, std::max<Index>(affordable, 8));
     int bits = Filter::least_group_bits(rows_.table());
     while (divide_up(centres, Index{1} << bits) > groups) ++bits;
     return bits;

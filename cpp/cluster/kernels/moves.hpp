@@ -38,18 +38,25 @@ class Moves {
   template <class Reader, class Visit>
   MLOPT_INLINE void for_each(Index first_tile, Index end_tile, const Reader& reader,
                              const Visit& visit) const {
-    constexpr Index ahead = 6;
+    // Most tiles have few moves, so the prefetching runs ahead across tiles.
+    Index ahead_tile = first_tile;
+    Index ahead = 0;
+    const auto prefetch_next = [&]() MLOPT_INLINE_LAMBDA {
+      for (; ahead_tile < end_tile && ahead == counts_[ahead_tile]; ahead = 0) ++ahead_tile;
+      if (ahead_tile < end_tile)
+        reader.prefetch(tiles_.first(ahead_tile) + room(ahead_tile)[ahead++].row);
+    };
+    const bool scattered =
+        2 * std::reduce(counts_.begin() + first_tile, counts_.begin() + end_tile) <
+        tiles_.end(end_tile - 1) - tiles_.first(first_tile);
+    for (int lead = 0; scattered && lead < 8; ++lead) prefetch_next();
     for (Index tile = first_tile; tile < end_tile; ++tile) {
       const Index first = tiles_.first(tile);
-      const Move* moves = room(tile);
-      const Index count = counts_[tile];
-      const Index prefetched = 2 * count > tiles_.size ? 0 : count;
-      for (Index i = 0; i < std::min(ahead, prefetched); ++i) reader.prefetch(first + moves[i].row);
-      for (Index i = 0; i < count; ++i) {
-        if (i + ahead < prefetched) reader.prefetch(first + moves[i + ahead].row);
-        visit(first + moves[i].row, moves[i].other);
+      for (const Move move : of(tile)) {
+        if (scattered) prefetch_next();
+        visit(first + move.row, move.other);
       }
-      if (count > 64) check_interrupt();
+      if (counts_[tile] > 64) check_interrupt();
     }
   }
 

@@ -75,7 +75,7 @@ class PackedRows {
   /// Large tiles fill the batches of a pruned search; small ones stay in cache and share out well.
   static Index tile_size(const Table& table) {
     const Index in_cache = (Index{256} << 10) / Filter::bytes_per_row(table);
-    const auto wanted = static_cast<std::uint64_t>(std::min(in_cache, table.rows / 4));
+    const auto wanted = static_cast<std::uint64_t>(std::min(in_cache, table.rows / 8));
     return std::clamp<Index>(static_cast<Index>(std::bit_floor(wanted)), 256, 2048);
   }
 

@@ -24,6 +24,10 @@ template <class Filter>
 struct Targets {
   Grouping grouping;
   typename Filter::Centres packed;
+  /// By centre. Floats, for `Lookup`.
+  std::vector<float> group_of;
+  /// Each slot's place in its group. Loading it spares the search's busiest unit an addition.
+  std::vector<std::int32_t> places;
 
   // Hartigan's rule multiplies the squared distance to a row's own cluster by n / (n - 1), and
   // to another by n / (n + 1). Bounds are then on the distances so scaled. Both are 1 otherwise.
@@ -42,6 +46,12 @@ struct Targets {
   /// Starts afresh: no earlier bound holds.
   void reset(Grouping new_grouping, const Matrix& centres, const Frame& frame) {
     grouping = std::move(new_grouping);
+    places.resize(centres.rows());
+    for (std::int32_t slot = 0; slot < centres.rows(); ++slot)
+      places[slot] = slot & ((1 << grouping.bits) - 1);
+    group_of.clear();
+    for (const std::int32_t slot : grouping.slot_of)
+      group_of.push_back(static_cast<float>(slot >> grouping.bits));
     leave.assign(centres.rows(), 1);
     join.assign(centres.rows(), 1);
     changed_.assign(centres.rows(), 1);

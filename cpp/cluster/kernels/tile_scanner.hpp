@@ -62,13 +62,12 @@ class TileScanner {
                                                     Index group) const {
     Ints first = broadcast(no_key);
     Ints second = first;
-    Ints position{};
     const Ints keep = broadcast(~slot_mask_);
-    scan(batch, rows, group, [&](Index, Floats estimate) {
-      const Ints key = (same_bits<Ints>(estimate) & keep) | position;
+    const std::int32_t* const places = targets_.places.data();
+    scan(batch, rows, group, [&](Index slot, Floats estimate) {
+      const Ints key = (same_bits<Ints>(estimate) & keep) | places[slot];
       second = min(second, max(first, key));
       first = min(first, key);
-      position += 1;
     });
     return {.first = first, .second = second};
   }

@@ -67,43 +67,78 @@ class TileSearch {
 
   /// Lists the rows that may have a new nearest centre, and returns the share of open pairs.
   double loosen_bounds() {
-    float* const upper = bounds_.upper;
-    float* const least = scratch_.least_lower.data();
-    const std::int32_t* const labels = bounds_.labels;
-    const Lookup travel(targets_.travel);
-    const Lookup stretch(targets_.stretch);
-    const bool rescaled = targets_.rescaled;
-    const Index count = count_;
-    for (Index row = 0; row < count; row += lanes) {
-      const Floats factor = rescaled ? stretch(labels + row) : broadcast(1 + bound_slack);
-      store(upper + row, (load(upper + row) * factor) + travel(labels + row));
-      store(least + row, broadcast(infinity));
-      __builtin_prefetch(bounds_.lower + row);
-    }
     Ints open{};
-    for (Index group = 0; group < groups_; ++group) {
-      float* const lower = bounds_.lower_of(group);
-      const float shrink = targets_.shrink[group];
-      const float drift = targets_.drift[group];
-      for (Index row = 0; row < count; row += lanes) {
-        const Floats loosened = (load(lower + row) * shrink) - drift;
-        store(lower + row, loosened);
-        store(least + row, min(load(least + row), loosened));
-        open -= loosened <= load(upper + row);
-      }
+    Index group = 0;
+    for (; group + 4 < groups_; group += 4) open += loosen_groups<4>(group);
+    switch (groups_ - group) {
+      case 1:
+        open += loosen_groups<1>(group);
+        break;
+      case 2:
+        open += loosen_groups<2>(group);
+        break;
+      case 3:
+        open += loosen_groups<3>(group);
+        break;
+      default:
+        open += loosen_groups<4>(group);
     }
-    Offset* end = scratch_.searched.data();
+    return sum(to_floats(open)) / static_cast<double>(count_ * groups_);
+  }
+
+  /// One sweep over the rows, which counts open pairs. The first also loosens the upper bounds,
+  /// and the last also lists the rows.
+  template <int Groups>
+  [[gnu::noinline]] Ints loosen_groups(Index first) {
+    const TileBounds bounds = bounds_;
+    const Lookup travel(targets_.travel);
+    const float* const stretch = targets_.rescaled ? targets_.stretch.data() : nullptr;
+    Floats shrink[Groups];
+    Floats drift[Groups];
+    for (int i = 0; i < Groups; ++i) {
+      shrink[i] = broadcast(targets_.shrink[first + i]);
+      drift[i] = broadcast(targets_.drift[first + i]);
+    }
+    std::int32_t* const open_so_far = scratch_.open_so_far.data();
     Offset* const vectors = scratch_.open_vectors.data();
+    Offset* end = scratch_.searched.data();
     Index open_vectors = 0;
-    for (Index row = 0; row < count; row += lanes) {
-      const LaneBits bits = lane_bits(load(least + row) <= load(upper + row));
-      end = append_lanes(end, row, bits);
-      vectors[open_vectors] = static_cast<Offset>(row);
-      open_vectors += bits != 0 ? 1 : 0;
+    Ints open_pairs{};
+    const bool last = first + Groups == groups_;
+    for (Index row = 0, count = count_; row < count; row += lanes) {
+      Floats upper = load(bounds.upper + row);
+      Ints open{};
+      if (first == 0) {
+        upper *=
+            stretch != nullptr ? gather(stretch, bounds.labels + row) : broadcast(1 + bound_slack);
+        upper += travel(bounds.labels + row);
+        store(bounds.upper + row, upper);
+      } else {
+        open = load(open_so_far + row);
+      }
+      MLOPT_UNROLL
+      for (int i = 0; i < Groups; ++i) {
+        float* const lower = bounds.lower_of(first + i) + row;
+        const Floats loosened = (load(lower) * shrink[i]) - drift[i];
+        store(lower, loosened);
+        open += loosened <= upper;  // True is -1.
+      }
+      if (last) {
+        const LaneBits bits = lane_bits(open < 0);
+        end = append_lanes(end, row, bits);
+        vectors[open_vectors] = static_cast<Offset>(row);
+        open_vectors += bits != 0 ? 1 : 0;
+        open_pairs -= open;
+      }
+      store(open_so_far + row, open);
+      // The bounds are read once in a pass, in runs too short for the hardware to foresee.
+      __builtin_prefetch(bounds.lower_of(first + Groups) + (Groups * row), 1);
+      if constexpr (Groups > 2)
+        __builtin_prefetch(bounds.lower_of(first + Groups) + (Groups * row) + 16, 1);
     }
     open_vectors_ = open_vectors;
     searched_ = end - scratch_.searched.data();
-    return sum(to_floats(open)) / static_cast<double>(count * groups_);
+    return open_pairs;
   }
 
   void list_all_rows() {
@@ -185,23 +220,44 @@ class TileSearch {
     searched_ = end - scratch_.searched.data();
   }
 
+  /// Sorts the open rows into a list for each group, by their labels. Returns the first list.
+  Offset* list_by_own_group() {
+    Index* const lengths = scratch_.list_lengths.data();
+    Offset* const lists = scratch_.lists_by_group.data();
+    const Index room = scratch_.room;
+    const std::int32_t* const labels = bounds_.labels;
+    if (groups_ == 1) {
+      lengths[0] = searched_;
+      return scratch_.searched.data();
+    }
+    const float* const group_of = targets_.group_of.data();
+    if ((groups_ + 2) * open_vectors_ > 3 * searched_) {
+      for (const Offset row : searched()) {
+        const auto group = static_cast<Index>(group_of[labels[row]]);
+        lists[(group * room) + lengths[group]++] = row;
+      }
+      return lists;
+    }
+    // With few groups, a vector sweep for each is quicker than a chain of dependent counts.
+    const std::span vectors(scratch_.open_vectors.data(), open_vectors_);
+    const Lookup lookup(targets_.group_of);
+    float* const own = scratch_.own_groups.data();
+    const std::int32_t* const open = scratch_.open_so_far.data();
+    for (const Index row : vectors)
+      store(own + row, load(open + row) < 0 ? lookup(labels + row) : broadcast(-1.0F));
+    for (Index group = 0; group < groups_; ++group) {
+      Offset* end = lists + (group * room);
+      for (const Index row : vectors)
+        end = append_lanes(end, row, lane_bits(load(own + row) == static_cast<float>(group)));
+      lengths[group] = end - (lists + (group * room));
+    }
+    return lists;
+  }
+
   /// Tightens each open row's upper bound by searching the group that it is in.
   [[gnu::noinline]] void search_own_groups(const Scanner scanner) {
     const TileBounds bounds = bounds_;
-    const Index room = scratch_.room;
-    Offset* lists = scratch_.searched.data();
-    Index* const lengths = scratch_.list_lengths.data();
-    if (groups_ == 1) {
-      lengths[0] = searched_;
-    } else {
-      lists = scratch_.lists_by_group.data();
-      const std::int32_t* slot_of = targets_.grouping.slot_of.data();
-      const int bits = targets_.grouping.bits;
-      for (const Offset row : searched()) {
-        const Index group = slot_of[bounds.labels[row]] >> bits;
-        lists[(group * room) + lengths[group]++] = row;
-      }
-    }
+    Offset* const lists = list_by_own_group();
     std::int32_t* const slots = scratch_.winning_slots.data();
     std::int32_t* const keys = scratch_.winning_keys.data();
     for (Index group = 0; group < groups_; ++group) {
@@ -214,7 +270,8 @@ class TileSearch {
         if (groups_ > 1) rows.write(keys, found.first);
         referee_.doubt(rows, lane_bits(others <= own) & first_lanes(rows.count));
       };
-      scanner.search(lists + (group * room), lengths[group], group, scratch_, take);
+      scanner.search(lists + (group * scratch_.room), scratch_.list_lengths[group], group, scratch_,
+                     take);
     }
   }
 

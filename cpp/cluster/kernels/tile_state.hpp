@@ -31,7 +31,9 @@ struct SearchScratch {
 
   // By row.
   std::vector<std::int32_t> winning_keys, rival_keys;
-  std::vector<float> least_lower;
+  /// Minus the number of groups that the bounds leave open.
+  std::vector<std::int32_t> open_so_far;
+  std::vector<float> own_groups;
   std::vector<double> exact_distances;
   std::vector<std::uint8_t> in_doubt;
   // By position in the list being searched.
@@ -49,7 +51,8 @@ struct SearchScratch {
       for (auto* keys : {&winning_slots, &winning_keys, &rival_keys, &first_keys, &second_keys}) {
         keys->resize(room);
       }
-      least_lower.resize(room);
+      open_so_far.resize(room);
+      own_groups.resize(room);
       exact_distances.resize(room);
       in_doubt.resize(room);
     }

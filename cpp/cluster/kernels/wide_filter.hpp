@@ -191,7 +191,7 @@ struct WideFilter {
       const float relative = std::max(tile.relative_error, centres.relative_error);
       first_order_ = caution * 2 * relative;
       second_order_ = caution * ((40 * rounding) + (6 * relative * relative));
-      twice_norm_ = 2 * sqrt(squared_norm_);
+      twice_norm_ = 2 * root_or_more(squared_norm_);
     }
 
     template <class Visit>
@@ -211,8 +211,8 @@ struct WideFilter {
     }
 
     [[nodiscard]] MLOPT_INLINE Floats error(Floats estimate) const {
-      const Floats reach =
-          min((twice_norm_ * sqrt(estimate)) + estimate, twice_norm_ * centres_.largest_norm);
+      const Floats reach = min((twice_norm_ * root_or_more(estimate)) + estimate,
+                               twice_norm_ * centres_.largest_norm);
       return (first_order_ * reach) + (second_order_ * ((3 * squared_norm_) + (2 * estimate))) +
              smallest_resolved;
     }
