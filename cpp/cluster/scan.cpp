@@ -1,6 +1,7 @@
 #include "cluster/scan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "cluster/refinement.hpp"
@@ -21,8 +22,15 @@ KMeansReport Scan::fit(Index clusters) {
   const Index skipped = clusters - best_.means.rows() - 1;
   Budget extra{static_cast<double>((12 * std::min<Index>(skipped, 8)) +
                                    std::min<Index>(24, 5000 / passes_.rows()))};
+  const double before = best_.inertia();
   while (best_.means.rows() < clusters) refiner.grow(std::min(clusters, 2 * best_.means.rows()));
+  // A poor optimum would show as a dent in the curve, and put a false elbow next to it.
+  const auto slope = [&] {
+    return static_cast<double>(clusters) * std::log(before / best_.inertia());
+  };
+  if (skipped == 0 && slope() < 0.7 * last_slope_) extra.left += 24;
   refiner.relocate(extra);
+  last_slope_ = skipped == 0 ? slope() : 0;
   progress.take_history();
 
   LloydReport run = lloyd(passes_, best_.means, {}, progress);

@@ -21,6 +21,8 @@ class Scan {
   bool single_precision_;
   Random random_;
   Summary best_;
+  /// Of the last step down the curve, on log-log axes.
+  double last_slope_ = 0;
 };
 
 }  // namespace mlopt

@@ -20,7 +20,10 @@ MLOPT_KERNELS_BEGIN
 class Prism {
  public:
   Prism(const Matrix& gaps, Index from, Index to)
-      : from_(from), to_(to), squared_length_(gaps[from][to]) {
+      : from_(from),
+        to_(to),
+        squared_length_(gaps[from][to]),
+        half_inverse_(0.5 / squared_length_) {
     for (Index centre = 0; centre < gaps.rows(); ++centre) {
       const double along = position(gaps[centre]);
       if (centre != from && centre != to && std::abs(along - 0.5) < 0.9)
@@ -31,7 +34,7 @@ class Prism {
   /// 0, 1 or 2 for the slab at one centre, midway, or at the other. -1 for a point in none.
   [[nodiscard]] Index slab(const double* distances) const {
     const double along = position(distances);
-    const double nearest_slab = std::round(2 * along);
+    const double nearest_slab = std::floor((2 * along) + 0.5);
     const bool in_slab =
         std::abs(nearest_slab - 1) <= 1 && std::abs(along - (nearest_slab / 2)) < 0.15;
     if (!in_slab) return -1;
@@ -53,12 +56,13 @@ class Prism {
 
   /// 0 at the first centre, and 1 at the second.
   [[nodiscard]] double position(const double* distances) const {
-    return (1 + ((distances[from_] - distances[to_]) / squared_length_)) / 2;
+    return 0.5 + ((distances[from_] - distances[to_]) * half_inverse_);
   }
 
   Index from_;
   Index to_;
   double squared_length_;
+  double half_inverse_;
   std::vector<Other> alongside_;
 };
 
@@ -96,7 +100,7 @@ inline Valley measure_valley(const Table& table, Weights weights, const Matrix& 
       static_cast<double>(table.rows * centres.rows() * (16 + table.values_per_row()));
   parallel_for(blocks.count(), cycles, [&](Index block, int) {
     std::vector<double> distances(centres.rows());
-    with_reader(table, [&](auto& reader) {
+    with_unrolled_reader(table, [&](auto& reader) {
       for (Index row = blocks.first(block); row < blocks.end(block); ++row) {
         const auto values = reader[row];
         for (Index centre = 0; centre < centres.rows(); ++centre)
