@@ -25,8 +25,8 @@ Matrix starting_centres(Passes& passes, const KMeansOptions& options, Index star
 /// that a pass takes microseconds get up to 120 passes more.
 Budget default_budget(const Passes& passes, Index clusters, double lloyd_work) {
   const double smallness =
-      3e6 / (static_cast<double>(passes.rows()) * search_cycles(passes, clusters));
-  return {10 + (0.7 * lloyd_work) + std::min(120.0, smallness * smallness)};
+      1.5e6 / (static_cast<double>(passes.rows()) * search_cycles(passes, clusters));
+  return {10 + (0.7 * lloyd_work) + std::min(120.0, std::pow(smallness, 3))};
 }
 
 void refine(Passes& passes, LloydReport& best, const KMeansOptions& options, Random& random,

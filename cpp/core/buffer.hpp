@@ -1,6 +1,8 @@
 // Large uninitialised storage, such as per-row state.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
@@ -21,7 +23,6 @@ class Buffer {
   /// Makes room for `count` values. Growing discards the contents.
   void reserve(Index count) {
     if (count <= capacity_) return;
-    constexpr Index huge_page = Index{2} << 20;
     const Index bytes = count * static_cast<Index>(sizeof(Value));
     const Index alignment = bytes >= huge_page ? huge_page : 64;
     capacity_ = 0;
@@ -32,10 +33,18 @@ class Buffer {
     capacity_ = count;
   }
 
+  /// Discards the contents. malloc keeps freed blocks of tens of megabytes resident otherwise.
+  void return_pages() {
+    const Index bytes = capacity_ * static_cast<Index>(sizeof(Value));
+    if (bytes >= huge_page) madvise(values_.get(), round_up(bytes, huge_page), MADV_DONTNEED);
+  }
+
   [[nodiscard]] Value* data() const { return values_.get(); }
   Value& operator[](Index position) const { return values_.get()[position]; }
 
  private:
+  static constexpr Index huge_page = Index{2} << 20;
+
   struct Free {
     void operator()(Value* values) const { std::free(values); }
   };

@@ -67,6 +67,7 @@ class Assignment {
     }
     fresh_ = fresh_ || centres.rows() != centres_.rows();
     if (fresh_) {
+      if (centres.rows() > centres_.rows()) centres_ = {};  // Frees the old before taking more.
       centres_ = centres;
       targets_.reset(Grouping::by_position(centres, group_bits(centres.rows())), centres_,
                      rows_.frame());

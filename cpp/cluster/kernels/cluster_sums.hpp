@@ -162,6 +162,11 @@ class ClusterSums {
   /// Follows the number of centres, and anchors each empty cluster at its centre.
   void resize(const Matrix& centres) {
     const Index clusters = centres.rows();
+    if (clusters > std::ssize(sums_.totals)) {
+      // Dropping the means, which can be worked out again, makes room for the others to grow.
+      summary_.means = Matrix(0, table_.columns);
+      for (Totals& totals : sums_.totals) totals.changed = true;
+    }
     sums_.totals.resize(clusters);
     sums_.offsets.resize(clusters);
     summary_.means.resize(clusters);

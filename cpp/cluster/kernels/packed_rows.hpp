@@ -33,6 +33,11 @@ class PackedRows {
     storage_.reserve(bytes);
   }
 
+  /// Samples come and go within a fit, and must not leave their pages behind.
+  ~PackedRows() {
+    if (table_.selection != nullptr) storage_.return_pages();
+  }
+
   [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] const Frame& frame() const { return frame_; }
   [[nodiscard]] const Blocks& tiles() const { return tiles_; }
