@@ -24,10 +24,22 @@ if(MLOPT_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# Extended precision depends on each product and sum being rounded as written.
+set(linear_sources
+  cpp/linear/factors.cpp
+  cpp/linear/least_squares.cpp
+  cpp/linear/moments.cpp
+  cpp/linear/normal_equations.cpp
+  cpp/linear/null_space.cpp
+)
+set_source_files_properties(${linear_sources} cpp/linear/kernels/entry.cpp
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
 # NO_EXTRAS leaves out link-time optimisation, which gains nothing here and doubles the build time.
 pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/bindings/cluster.cpp
   cpp/bindings/core.cpp
+  cpp/bindings/linear.cpp
   cpp/bindings/module.cpp
   cpp/cluster/descent.cpp
   cpp/cluster/grouping.cpp
@@ -42,13 +54,14 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/core/errors.cpp
   cpp/core/interrupt.cpp
   cpp/core/threads.cpp
+  ${linear_sources}
 )
 target_compile_definitions(_mlopt_core PRIVATE
   MLOPT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(_mlopt_core PRIVATE Threads::Threads)
 
 # Each kernel source is compiled once for each level. cpp/core/simd.hpp enables the instructions.
-set(kernel_sources cpp/cluster/kernels/entry.cpp)
+set(kernel_sources cpp/cluster/kernels/entry.cpp cpp/linear/kernels/entry.cpp)
 set(levels BASELINE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND levels AVX2 AVX512)

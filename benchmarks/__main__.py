@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import harness
 
-SUITES = ["lloyd", "default_fit", "optimum", "elbow", "interfaces", "great_size"]
+SUITES = ["lloyd", "default_fit", "optimum", "elbow", "interfaces", "great_size", "regression", "nist"]
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
 

@@ -1,4 +1,4 @@
-"""The peers' k-means, with subsampling turned off. Each fit returns its centres."""
+"""The peers, with subsampling turned off."""
 
 import functools
 import importlib.util
@@ -15,15 +15,19 @@ from benchmarks.workloads import Array
 from mlopt import _mlopt_core
 
 ESTIMATORS: dict[str, Any] = {"scikit-learn": sklearn.cluster.KMeans}
+INTELEX_REGRESSION: Any = None
 if importlib.util.find_spec("sklearnex"):  # It exists only for x86-64.
     import sklearnex.cluster
+    import sklearnex.linear_model
 
+    INTELEX_REGRESSION = sklearnex.linear_model.LinearRegression
     ESTIMATORS["intelex"] = functools.partial(
         sklearnex.cluster.KMeans, n_jobs=_mlopt_core.thread_count()
     )
 
 
 def lloyd_fits(X: Any, start: Array, iterations: int) -> dict[str, Callable[[], Array]]:
+    """Each fit returns its centres."""
     k, n_columns = start.shape
 
     def estimator_fit(estimator: Any, **options: Any) -> Array:

@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mlopt import KMeans
+from mlopt import KMeans, LinearRegression, Ridge, RidgeCV
 
 RANDOMISED = dict.fromkeys(
     [
@@ -11,6 +11,9 @@ RANDOMISED = dict.fromkeys(
 )
 
 
-@parametrize_with_checks([KMeans(3)], expected_failed_checks=lambda _: RANDOMISED)
+@parametrize_with_checks(
+    [KMeans(3), LinearRegression(), Ridge(), RidgeCV()],
+    expected_failed_checks=lambda estimator: RANDOMISED if isinstance(estimator, KMeans) else {},
+)
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)

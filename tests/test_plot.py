@@ -50,6 +50,18 @@ def test_column_names_stay_text(ax):
     assert [ax.get_xlabel(), ax.get_ylabel()] == list(frame.columns)
 
 
+@pytest.mark.parametrize("n_columns", [1, 4])
+def test_fit_and_residuals(ax, n_columns):
+    rows, y = X[:, :n_columns], pd.Series(X[:, 4], name="$ and $")
+    model = mlopt.LinearRegression().fit(rows, y)
+    assert plot.fit(rows, y, model, ax) is ax
+    assert ax.get_ylabel() == "$ and $"
+    assert plot.residuals(rows, y, model, ax) is ax
+    across = rows[:, 0] if n_columns == 1 else model.predict(rows)
+    assert_array_equal(ax.collections[0].get_offsets(), np.column_stack([across, y]))
+    assert_array_equal(ax.collections[1].get_offsets()[:, 1], y - model.predict(rows))
+
+
 def test_convergence_of_models_and_results(ax):
     model, median = mlopt.KMeans(6).fit(X), mlopt.geometric_median(X)
     assert plot.convergence(median, plot.convergence(model, ax)) is ax

@@ -18,6 +18,7 @@ namespace py = pybind11;
 
 void bind_core(py::module_& module);
 void bind_cluster(py::module_& module);
+void bind_linear(py::module_& module);
 
 template <class Value>
 using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+#include <string>
 
 #include "bindings/bindings.hpp"
 #include "core/dispatch.hpp"
@@ -9,7 +10,7 @@
 namespace mlopt {
 namespace {
 
-Rows dense_rows(const py::array& values, bool mapped) {
+Rows dense_rows(const py::array& values, bool mapped, char name) {
   const Index size = values.itemsize();
   return {.table = {.values = values.data(),
                     .single_precision = size == 4,
@@ -17,7 +18,7 @@ Rows dense_rows(const py::array& values, bool mapped) {
                     .columns = values.shape(1),
                     .row_stride = values.strides(0) / size,
                     .column_stride = values.strides(1) / size,
-                    .mapped = mapped},
+                    .mapped = mapped, .name = name},
           .weights = {},
           .owners = {values}};
 }
@@ -33,17 +34,17 @@ void check_structure(const Table& table, Index stored) {
              table.column_indices[starts[row + 1] - 1] < table.columns);
   }
   if (!sound)
-    throw std::invalid_argument("X is a sparse matrix whose indices lie outside its shape.");
+    throw std::invalid_argument(std::string(1, table.name) + " is a sparse matrix whose indices lie outside its shape.");
 }
 
 Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,
-                 const Array<Index>& row_starts, Index columns) {
+                 const Array<Index>& row_starts, Index columns, char name) {
   const Table table{.values = values.data(),
                     .single_precision = values.itemsize() == 4,
                     .rows = row_starts.size() - 1,
                     .columns = columns,
                     .row_starts = row_starts.data(),
-                    .column_indices = column_indices.data()};
+                    .column_indices = column_indices.data(), .name = name};
   check_structure(table, std::min(values.size(), column_indices.size()));
   return {.table = table, .weights = {}, .owners = {values, column_indices, row_starts}};
 }

@@ -5,4 +5,5 @@ PYBIND11_MODULE(_mlopt_core, module) {
   module.doc() = "Compiled kernels of mlopt. Not a public interface.";
   mlopt::bind_core(module);
   mlopt::bind_cluster(module);
+  mlopt::bind_linear(module);
 }

@@ -4,8 +4,8 @@
 
 namespace mlopt {
 
-void reject_non_finite(double value, Index row, Index column) {
-  throw std::invalid_argument(std::string("X contains ") +
+void reject_non_finite(char name, double value, Index row, Index column) {
+  throw std::invalid_argument(std::string(1, name) + " contains " +
                               (std::isnan(value) ? "NaN" : "infinity") + " at row " +
                               std::to_string(row) + ", column " + std::to_string(column) +
                               ". Drop or impute such values first.");
@@ -13,14 +13,13 @@ void reject_non_finite(double value, Index row, Index column) {
 
 void reject_overflow() {
   throw std::invalid_argument(
-      "X holds values so large that their weighted squared distances overflow float64. "
-      "Rescale X or sample_weight.");
+      "The data hold values so large that their weighted squares overflow float64. "
+      "Rescale X, y or sample_weight.");
 }
 
 void reject_underflow() {
   throw std::invalid_argument(
-      "The rows of X differ by so little that their squared distances underflow float64. "
-      "Rescale X.");
+      "The data vary by so little that their squares underflow float64. Rescale X or y.");
 }
 
 }  // namespace mlopt

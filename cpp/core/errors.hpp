@@ -9,7 +9,7 @@
 
 namespace mlopt {
 
-[[noreturn]] void reject_non_finite(double value, Index row, Index column);
+[[noreturn]] void reject_non_finite(char name, double value, Index row, Index column);
 [[noreturn]] void reject_overflow();
 [[noreturn]] void reject_underflow();
 

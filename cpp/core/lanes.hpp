@@ -125,6 +125,21 @@ MLOPT_INLINE void transpose(Floats* square) {
   }
 }
 
+/// Transposes `lanes / 2` vectors in place. A double is a pair of float lanes.
+template <int Step = 2>
+MLOPT_INLINE void transpose(Doubles* square) {
+  constexpr std::make_index_sequence<lanes> all;
+  MLOPT_UNROLL
+  for (int row = 0; row < lanes / 2; ++row) {
+    if ((row & (Step / 2)) != 0) continue;
+    const auto left = same_bits<Floats>(square[row]);
+    const auto right = same_bits<Floats>(square[row + (Step / 2)]);
+    square[row] = same_bits<Doubles>(exchange<Step, false>(left, right, all));
+    square[row + (Step / 2)] = same_bits<Doubles>(exchange<Step, true>(left, right, all));
+  }
+  if constexpr (2 * Step < lanes) transpose<2 * Step>(square);
+}
+
 /// One step of `sum_each`: halves the partial sums of two vectors, and holds both in one.
 template <int Step, class AnyVector>
 MLOPT_INLINE AnyVector fold(AnyVector left, AnyVector right) {

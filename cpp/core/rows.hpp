@@ -65,6 +65,10 @@ struct DenseRow {
     });
   }
 
+  [[nodiscard]] MLOPT_INLINE double dot(const double* vector) const {
+    return sum_columns(columns, [&](Index column, const auto& read) { return read(values + column) * read(vector + column); });
+  }
+
   /// Adds `weight * (row - anchor)` to `sums`, and returns the squared length of that difference.
   MLOPT_INLINE double add_to(double* sums, double weight, const double* anchor) const {
     return sum_columns(columns, [&](Index column, const auto& read) {
@@ -75,10 +79,10 @@ struct DenseRow {
   }
 
   [[nodiscard]] MLOPT_INLINE Products products(const double* vector, const double* anchor) const {
-    const double dot = sum_columns(columns, [&](Index column, const auto& read) {
+    const double product = sum_columns(columns, [&](Index column, const auto& read) {
       return (read(values + column) - read(anchor + column)) * read(vector + column);
     });
-    return {.squared_length = squared_distance({.values = anchor, .squared_norm = 0}), .dot = dot};
+    return {.squared_length = squared_distance({.values = anchor, .squared_norm = 0}), .dot = product};
   }
 
   /// Calls `visit(column, value)` for each stored value.
@@ -134,10 +138,14 @@ struct SparseRow {
     return squared_norm();
   }
 
+  [[nodiscard]] double dot(const double* vector) const {
+    double total = 0;
+    for_each([&](Index column, double value) { total += value * vector[column]; });
+    return total;
+  }
+
   [[nodiscard]] Products products(const double* vector, const double* /*anchor*/) const {
-    double dot = 0;
-    for_each([&](Index column, double value) { dot += value * vector[column]; });
-    return {.squared_length = squared_norm(), .dot = dot};
+    return {.squared_length = squared_norm(), .dot = dot(vector)};
   }
 
   template <class Visit>
@@ -285,7 +293,7 @@ inline void require_finite(const Table& table, Index first, Index end) {
   with_reader(table, [&](auto& reader) {
     for (Index row = first; row < end; ++row) {
       reader[row].for_each([&](Index column, double value) {
-        if (!std::isfinite(value)) reject_non_finite(value, table.stored_row(row), column);
+        if (!std::isfinite(value)) reject_non_finite(table.name, value, table.stored_row(row), column);
       });
     }
   });

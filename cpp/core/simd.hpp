@@ -165,6 +165,7 @@ MLOPT_INLINE double sum(Doubles vector) { return sum_of<double, lanes_of<double>
 //
 // lane_bits      the lanes where a comparison holds
 // round_to_ints  to nearest
+// fused          a * b + c with one rounding
 // widen          as many floats as a vector has doubles
 // permute        the lanes of one vector at the given positions
 // store_shorts   lanes that fit in int16
@@ -176,6 +177,7 @@ MLOPT_INLINE LaneBits lane_bits(Ints mask) {
 }
 MLOPT_INLINE Floats sqrt(Floats values) { return _mm512_maskz_sqrt_ps(0xffff, values); }
 MLOPT_INLINE Doubles sqrt(Doubles values) { return _mm512_maskz_sqrt_pd(0xff, values); }
+MLOPT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
 MLOPT_INLINE Ints round_to_ints(Floats values) {
   return same_bits<Ints>(_mm512_maskz_cvtps_epi32(0xffff, values));
 }
@@ -202,6 +204,7 @@ struct PairSums {
 MLOPT_INLINE LaneBits lane_bits(Ints mask) { return _mm256_movemask_ps(same_bits<__m256>(mask)); }
 MLOPT_INLINE Floats sqrt(Floats values) { return _mm256_sqrt_ps(values); }
 MLOPT_INLINE Doubles sqrt(Doubles values) { return _mm256_sqrt_pd(values); }
+MLOPT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
 MLOPT_INLINE Ints round_to_ints(Floats values) {
   return same_bits<Ints>(_mm256_cvtps_epi32(values));
 }
@@ -226,7 +229,9 @@ struct PairSums {
 
 MLOPT_INLINE LaneBits lane_bits(Ints mask) { return _mm_movemask_ps(same_bits<__m128>(mask)); }
 MLOPT_INLINE Floats sqrt(Floats values) { return _mm_sqrt_ps(values); }
+#define MLOPT_FUSING_IS_SLOW
 MLOPT_INLINE Doubles sqrt(Doubles values) { return _mm_sqrt_pd(values); }
+MLOPT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) { return Doubles{__builtin_fma(a[0], b[0], c[0]), __builtin_fma(a[1], b[1], c[1])}; }
 MLOPT_INLINE Ints round_to_ints(Floats values) { return same_bits<Ints>(_mm_cvtps_epi32(values)); }
 MLOPT_INLINE Doubles widen(const float* source) { return Doubles{source[0], source[1]}; }
 MLOPT_INLINE Floats permute(Floats values, Ints positions) {
@@ -249,6 +254,7 @@ struct PairSums {
 MLOPT_INLINE LaneBits lane_bits(Ints mask) { return vaddvq_s32(mask & Ints{1, 2, 4, 8}); }
 MLOPT_INLINE Floats sqrt(Floats values) { return vsqrtq_f32(values); }
 MLOPT_INLINE Doubles sqrt(Doubles values) { return vsqrtq_f64(values); }
+MLOPT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
 MLOPT_INLINE Ints round_to_ints(Floats values) { return vcvtnq_s32_f32(values); }
 MLOPT_INLINE Doubles widen(const float* source) { return vcvt_f64_f32(vld1_f32(source)); }
 MLOPT_INLINE Floats permute(Floats values, Ints positions) {
@@ -270,5 +276,14 @@ struct PairSums {
 #endif
 
 MLOPT_INLINE Doubles widen(const double* source) { return load(source); }
+
+/// The quickest a * b + c, for sources that are compiled without contraction.
+MLOPT_INLINE Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
+#ifdef MLOPT_FUSING_IS_SLOW
+  return (a * b) + c;
+#else
+  return fused(a, b, c);
+#endif
+}
 
 MLOPT_KERNELS_END

@@ -28,6 +28,9 @@ struct Table {
   /// The storage is a mapped file, which may exceed memory: no pass may keep a copy of it.
   bool mapped = false;
 
+  /// The argument that it came as, for error messages.
+  char name = 'X';
+
   [[nodiscard]] bool sparse() const { return row_starts != nullptr; }
 
   [[nodiscard]] Index stored_row(Index row) const {

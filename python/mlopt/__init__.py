@@ -6,14 +6,20 @@ from mlopt._result import Result
 from mlopt.cluster._elbow import ElbowResult, elbow
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._median import geometric_median
+from mlopt.linear._moments import Moments
+from mlopt.linear._regression import LinearRegression
+from mlopt.linear._ridge import Ridge
+from mlopt.linear._ridge_cv import RidgeCV
+from mlopt.linear._solve import lstsq
+from mlopt.linear._summary import Summary
 
 __all__ = [
     "ElbowResult",
     "KMeans",
-    "Result",
+    "LinearRegression", "Moments", "Result", "Ridge", "RidgeCV", "Summary",
     "__version__",
     "elbow",
     "geometric_median",
-    "plot",
+    "lstsq", "plot",
     "show_config",
 ]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
@@ -15,21 +17,24 @@ class Estimator(Stored, BaseEstimator):
 
     n_features_in_: int
 
-    def _adopt(self, table: Table, **fitted: Any) -> None:
+    def _adopt(self, n_columns: int, names: NDArray[np.object_] | None, **fitted: Any) -> None:
         """Replace all fitted attributes at once."""
-        fitted["n_features_in_"] = table.n_columns
-        if table.names is None:
+        fitted["n_features_in_"] = n_columns
+        if names is None:
             self.__dict__.pop("feature_names_in_", None)
         else:
-            fitted["feature_names_in_"] = table.names
+            fitted["feature_names_in_"] = names
         self.__dict__.update(fitted)
 
-    def _table_like_training(self, X: Any) -> Table:
-        """Validate new data against the columns seen in `fit`."""
+    def _check_fitted(self) -> None:
         if "n_features_in_" not in self.__dict__:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call fit first."
             )
+
+    def _table_like_training(self, X: Any) -> Table:
+        """Validate new data against the columns seen in `fit`."""
+        self._check_fitted()
         table = as_table(X)
         names = self.__dict__.get("feature_names_in_")
         if names is None or table.names is None:

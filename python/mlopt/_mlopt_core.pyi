@@ -1,10 +1,11 @@
 from collections.abc import Callable
-from typing import Any, TypedDict, final, type_check_only
+from typing import Any, NotRequired, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 
 compiler: str
+roundings_in_data: float
 
 def thread_count() -> int: ...
 def set_thread_count(count: int, /) -> None: ...
@@ -15,13 +16,13 @@ def set_level(name: str, /) -> None: ...
 @final
 class Rows:
     @staticmethod
-    def dense(values: NDArray[Any], mapped: bool, /) -> Rows: ...
+    def dense(values: NDArray[Any], mapped: bool, name: str, /) -> Rows: ...
     @staticmethod
     def sparse(
         values: NDArray[Any],
         column_indices: NDArray[Any],
         row_starts: NDArray[Any],
-        columns: int,
+        columns: int, name: str,
         /,
     ) -> Rows: ...
     def selected(self, numbers: NDArray[np.intp], /) -> Rows: ...
@@ -70,3 +71,33 @@ def inertia(rows: Rows, centres: NDArray[Any], labels: NDArray[np.int32], /) -> 
 def distances(rows: Rows, centres: NDArray[Any], output: NDArray[Any], /) -> None: ...
 def valley(rows: Rows, centres: NDArray[Any], /) -> tuple[float, float]: ...
 def geometric_median(rows: Rows, max_iter: int, tolerance: float, /) -> MedianReport: ...
+
+@type_check_only
+class MomentsState(TypedDict):
+    rows: int
+    precisions: NDArray[np.float64]
+    shift: NDArray[np.float64]
+    high: NDArray[np.float64]
+    low: NDArray[np.float64]
+    errors: NDArray[np.float64]
+
+@type_check_only
+class LeastSquaresReport(TypedDict):
+    coefficients: NDArray[np.float64]
+    intercepts: NDArray[np.float64]
+    residual_squares: NDArray[np.float64]
+    rank: int | None
+    condition: float
+    error_estimate: float
+    iterations: int
+    method: str
+    status: NotRequired[str]
+
+def least_squares(features: Rows, targets: Rows, precisions: NDArray[np.float64], intercept: bool, penalty: float, keep_moments: bool, /) -> tuple[LeastSquaresReport, MomentsState | None]: ...
+def measure_moments(features: Rows, targets: Rows, precisions: NDArray[np.float64], /) -> MomentsState: ...
+def merge_moments(left: MomentsState, right: MomentsState, /) -> MomentsState: ...
+def centred_products(moments: MomentsState, /) -> NDArray[np.float64]: ...
+def solve_moments(moments: MomentsState, intercept: bool, penalty: float, /) -> LeastSquaresReport: ...
+def unit_variances(moments: MomentsState, intercept: bool, /) -> tuple[NDArray[np.float64], int]: ...
+def predict_linear(rows: Rows, coefficients: NDArray[Any], intercepts: NDArray[Any], /) -> NDArray[np.float64]: ...
+def require_moderate(rows: Rows, /) -> None: ...

@@ -28,6 +28,15 @@ class Table:
     dtype: np.dtype[Any]
     """Of results: float32 for float32 data, and float64 for anything else."""
     names: NDArray[np.object_] | None
+    source_dtypes: Any
+    """The types that the values came in: one for all, or a list with one for each column."""
+
+    def precisions(self) -> NDArray[np.float64]:
+        """For each column, the relative rounding of the type that it came in."""
+        if isinstance(self.source_dtypes, list):
+            known = {dtype: _precision(dtype) for dtype in set(self.source_dtypes)}
+            return np.array([known[dtype] for dtype in self.source_dtypes])
+        return np.full(self.n_columns, _precision(self.source_dtypes))
 
 
 @dataclass(slots=True)
@@ -38,21 +47,41 @@ class WeightedRows:
     n_rows: int
     kept: NDArray[np.bool_] | None
     """Which rows these are, or None for all."""
+    weights: NDArray[Any] | None
+    """Theirs, or None if none were given."""
 
 
-def as_table(X: Any) -> Table:
+def as_table(X: Any, name: str = "X") -> Table:
     """Accept any two-dimensional numeric array, list, data frame or SciPy sparse matrix."""
-    names = None
+    names, source_dtypes = None, getattr(X, "dtype", _FLOAT64)
     if type(X) is not np.ndarray:
         if sparse.issparse(X):
-            return _sparse_table(X)
+            return _sparse_table(X, name)
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
-            X, names = _frame_values(X), _column_names(X)
-    values, dtype = as_floats("X", X)
-    _check_shape(values.shape)
+            X, names, source_dtypes = _frame_values(X, name), _column_names(X), list(X.dtypes)
+    values, dtype = as_floats(name, X)
+    _check_shape(name, values.shape)
     mapped = values.nbytes > _LARGEST_CACHED_MAP and _is_mapped(values)
     n_rows, n_columns = values.shape
-    return Table(values, Rows.dense(values, mapped), n_rows, n_columns, dtype, names)
+    rows = Rows.dense(values, mapped, name)
+    return Table(values, rows, n_rows, n_columns, dtype, names, source_dtypes)
+
+
+def as_targets(y: Any, n_rows: int, name: str) -> tuple[Table, bool]:
+    """Numeric targets as a table, and whether they came as one dimension."""
+    if y is None:
+        raise ValueError(f"This fit requires {name} to be passed, but the target {name} is None.")
+    if sparse.issparse(y):
+        raise TypeError(f"{name} must be dense. Convert it with {name}.toarray().")
+    if hasattr(y, "to_frame"):
+        y = _frame_values(y.to_frame(), name)[:, 0]
+    values = _frame_values(y, name) if hasattr(y, "columns") else as_floats(name, y)[0]
+    if values.ndim not in (1, 2) or len(values) != n_rows:
+        raise ValueError(
+            f"{name} must have one entry or one row for each of the {n_rows} rows, "
+            f"got shape {values.shape}."
+        )
+    return as_table(values.reshape(n_rows, 1) if values.ndim == 1 else values, name), values.ndim == 1
 
 
 def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
@@ -78,7 +107,7 @@ def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
 def weighted_rows(table: Table, sample_weight: Any) -> WeightedRows:
     """Attach the weights, and leave out the rows whose weight is zero."""
     if sample_weight is None:
-        return WeightedRows(table.rows, table.n_rows, None)
+        return WeightedRows(table.rows, table.n_rows, None, None)
     weights, _ = as_floats("sample_weight", sample_weight)
     if weights.ndim == 0:
         weights = np.full(table.n_rows, weights)
@@ -100,21 +129,27 @@ def weighted_rows(table: Table, sample_weight: Any) -> WeightedRows:
             f"The largest sample_weight must be between 1e-100 and 1e100, got {greatest}."
         )
     if least > 0:
-        return WeightedRows(table.rows.weighted(weights), table.n_rows, None)
+        return WeightedRows(table.rows.weighted(weights), table.n_rows, None, weights)
     kept = weights > 0
-    numbers = np.flatnonzero(kept)
-    return WeightedRows(table.rows.selected(numbers).weighted(weights[kept]), len(numbers), kept)
+    numbers, weights = np.flatnonzero(kept), weights[kept]
+    return WeightedRows(table.rows.selected(numbers).weighted(weights), len(numbers), kept, weights)
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def _precision(dtype: Any) -> float:
+    """NumPy, pandas and Polars all have the width of a float in its type's name."""
+    name = str(getattr(dtype, "name", dtype)).lower()
+    return 2.0**-11 if "float16" in name else 2.0**-24 if "float32" in name else 2.0**-53
+
+
+def _check_shape(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
-            f"X must be a 2D array of rows and columns, got shape {shape}. Reshape your data with "
-            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+            f"{name} must be a 2D array of rows and columns, got shape {shape}. Reshape your data "
+            "with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
         )
     if 0 in shape:
         lacking = "sample(s)" if shape[0] == 0 else "feature(s)"
-        raise ValueError(f"X has 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
+        raise ValueError(f"{name} has 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
 
 
 def _check_numeric(name: str, dtype: np.dtype[Any]) -> None:
@@ -135,12 +170,12 @@ def _objects_as_floats(name: str, data: NDArray[Any]) -> NDArray[np.float64]:
         raise type(error)(f"{name} holds a value that is not a number: {error}") from error
 
 
-def _frame_values(frame: Any) -> NDArray[Any]:
+def _frame_values(frame: Any, name: str) -> NDArray[Any]:
     """The values of a pandas or Polars frame, with NaN for missing ones."""
     dtypes = set(frame.dtypes)
     if hasattr(frame, "iloc"):
         plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
-        columns = (_pandas_column(label, column) for label, column in frame.items())
+        columns = (_pandas_column(f"Column {label!r} of {name}", column) for label, column in frame.items())
     else:
         plain = all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
         columns = (column.to_numpy() for column in frame.iter_columns())
@@ -148,13 +183,13 @@ def _frame_values(frame: Any) -> NDArray[Any]:
         return np.asarray(frame.to_numpy())
     values = np.empty(frame.shape, order="F")
     for position, (label, column) in enumerate(zip(frame.columns, columns, strict=True)):
-        values[:, position] = as_floats(f"Column {label!r} of X", column)[0]
+        values[:, position] = as_floats(f"Column {label!r} of {name}", column)[0]
     return values
 
 
-def _pandas_column(label: Any, column: Any) -> Any:
+def _pandas_column(title: str, column: Any) -> Any:
     if column.dtype.name == "category":
-        raise ValueError(f"Column {label!r} of X is categorical. Encode it as numbers first.")
+        raise ValueError(f"{title} is categorical. Encode it as numbers first.")
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype.kind == "O":
@@ -173,18 +208,18 @@ def _column_names(frame: Any) -> NDArray[np.object_] | None:
     return np.array(labels, dtype=object) if textual else None
 
 
-def _sparse_table(X: Any) -> Table:
-    _check_shape(X.shape)
+def _sparse_table(X: Any, name: str) -> Table:
+    _check_shape(name, X.shape)
     n_rows, n_columns = X.shape
     if n_columns >= 2**31:
-        raise ValueError(f"Sparse X must have fewer than 2**31 columns, got {n_columns}.")
+        raise ValueError(f"Sparse {name} must have fewer than 2**31 columns, got {n_columns}.")
     matrix = X.tocsr()
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    values, dtype = as_floats("X", matrix.data)
-    rows = Rows.sparse(np.ascontiguousarray(values), matrix.indices, matrix.indptr, n_columns)
-    return Table(matrix, rows, n_rows, n_columns, dtype, None)
+    values, dtype = as_floats(name, matrix.data)
+    rows = Rows.sparse(np.ascontiguousarray(values), matrix.indices, matrix.indptr, n_columns, name)
+    return Table(matrix, rows, n_rows, n_columns, dtype, None, matrix.dtype)
 
 
 def _is_mapped(array: Any) -> bool:

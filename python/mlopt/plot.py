@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt._result import Result
-from mlopt._validation import Table, as_table
+from mlopt._validation import Table, as_table, as_targets
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mlopt.cluster._elbow import ElbowResult
     from mlopt.cluster._kmeans import KMeans
 
-__all__ = ["clusters", "convergence", "elbow"]
+__all__ = ["clusters", "convergence", "elbow", "fit", "residuals"]
 
 
 def elbow(result: "ElbowResult", ax: "Axes | None" = None) -> "Axes":
@@ -48,16 +48,42 @@ def clusters(X: Any, model: "KMeans", ax: "Axes | None" = None) -> "Axes":
         as_table(X), model.cluster_centers_.astype(float), labels
     )
     ax = _axes(ax)
-    size = float(np.clip(20_000 / len(labels), 1, 20))
+    size = _marker_size(len(labels))
     # The ten strong colours of the palette come before the ten pale ones.
     colours = 2 * labels % 20 + labels // 10 % 2
     ax.scatter(x, y, c=colours, cmap="tab20", vmin=0, vmax=19, s=size, lw=0, rasterized=True)
     ax.scatter(centre_x, centre_y, marker="X", s=70, c="black", edgecolors="white", label="centres")
-    ax.set_xlabel(names[0], parse_math=False, usetex=False)
-    ax.set_ylabel(names[1], parse_math=False, usetex=False)
+    _name_axes(ax, names[0], names[1])
     if model.n_features_in_ == 1:
         ax.locator_params(axis="y", integer=True)
     ax.set_title(f"{len(model.cluster_centers_)} clusters")
+    return ax
+
+
+def fit(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
+    """Draw a regression's data and its fit: against X if that is one column, else the prediction."""
+    table = as_table(X)
+    truth, predictions, target_name = _one_target(X, y, model)
+    across, name = predictions, "prediction"
+    if table.n_columns == 1:
+        across = (table.values.toarray() if sparse.issparse(X) else table.values)[:, 0]
+        name = "column 0" if table.names is None else table.names[0]
+    ax = _axes(ax)
+    ax.scatter(across, truth, s=_marker_size(len(truth)), lw=0, rasterized=True, label="data")
+    order = np.argsort(across)
+    ax.plot(across[order], predictions[order], color="C3", label="fit")
+    _name_axes(ax, name, target_name)
+    ax.legend(loc="upper left" if predictions[order[0]] <= predictions[order[-1]] else "upper right")
+    return ax
+
+
+def residuals(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
+    """Draw a regression's residuals against its predictions. A sound fit leaves no pattern."""
+    truth, predictions, _ = _one_target(X, y, model)
+    ax = _axes(ax)
+    ax.scatter(predictions, truth - predictions, s=_marker_size(len(truth)), lw=0, rasterized=True)
+    ax.axhline(0, color="C3")
+    _name_axes(ax, "prediction", "residual")
     return ax
 
 
@@ -89,6 +115,24 @@ def _axes(ax: "Axes | None") -> "Axes":
             "or pip install matplotlib."
         ) from error
     return pyplot.subplots(layout="constrained")[1]
+
+
+def _marker_size(n_points: int) -> float:
+    return float(np.clip(20_000 / n_points, 1, 20))
+
+
+def _name_axes(ax: "Axes", across: str, up: str) -> None:
+    """Column names are text, never mathematics."""
+    ax.set_xlabel(across, parse_math=False, usetex=False)
+    ax.set_ylabel(up, parse_math=False, usetex=False)
+
+
+def _one_target(X: Any, y: Any, model: Any) -> tuple[NDArray[Any], NDArray[Any], str]:
+    predictions = np.asarray(model.predict(X))
+    targets, _ = as_targets(y, len(predictions), "y")
+    if targets.n_columns != 1 or predictions.size != len(predictions):
+        raise ValueError("This plot needs a model and a y with one target.")
+    return targets.values[:, 0], predictions.ravel(), str(getattr(y, "name", None) or "y")
 
 
 def _flat_view(

@@ -227,7 +227,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             details={"lloyd_inertia": float(history[iterations - 1])} if refined else {},
         )
         self._adopt(
-            table,
+            table.n_columns,
+            table.names,
             cluster_centers_=centres,
             labels_=labels,
             inertia_=result.fun,

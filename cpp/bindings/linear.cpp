@@ -1,0 +1,124 @@
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "bindings/bindings.hpp"
+#include "core/lapack.hpp"
+#include "linear/kernels.hpp"
+#include "linear/least_squares.hpp"
+
+namespace mlopt {
+namespace {
+
+using namespace py::literals;
+
+/// A capsule's name is its function's signature.
+template <class Function>
+void take_from_scipy(const char* name, Function& function) {
+  const py::capsule capsule = py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__")[name];
+  if (!std::string_view(capsule.name()).starts_with("void (char *, int *")) {
+    throw py::import_error("mlopt needs a SciPy whose LAPACK uses 32-bit integers.");
+  }
+  function = reinterpret_cast<Function>(capsule.get_pointer());
+}
+
+py::dict to_dict(const Moments& moments) {
+  return py::dict("rows"_a = moments.rows, "precisions"_a = to_array(moments.precisions),
+                  "shift"_a = to_array(moments.shift), "high"_a = to_array(moments.products.high),
+                  "low"_a = to_array(moments.products.low), "errors"_a = to_array(moments.errors));
+}
+
+std::vector<double> to_vector(const Array<double>& array) { return {array.data(), array.data() + array.size()}; }
+
+Moments to_moments(const py::dict& state) {
+  const auto array = [&](const char* name) { return state[name].cast<Array<double>>(); };
+  Moments moments;
+  moments.rows = state["rows"].cast<Index>();
+  moments.precisions = to_vector(array("precisions"));
+  moments.shift = to_vector(array("shift"));
+  moments.products.high = to_matrix(array("high"));
+  moments.products.low = to_matrix(array("low"));
+  moments.errors = to_vector(array("errors"));
+  return moments;
+}
+
+py::dict to_dict(const LeastSquaresReport& report) {
+  return py::dict("coefficients"_a = to_array(report.coefficients), "intercepts"_a = to_array(report.intercepts),
+                  "residual_squares"_a = to_array(report.residual_squares), "rank"_a = report.rank,
+                  "condition"_a = report.condition, "error_estimate"_a = report.error_estimate,
+                  "iterations"_a = report.refinements, "method"_a = report.method);
+}
+
+Regression to_regression(const Rows& features, const Rows& targets, const Array<double>& precisions) {
+  return {.features = features.table, .targets = targets.table, .weights = features.weights, .precisions = to_vector(precisions)};
+}
+
+py::tuple least_squares(const Rows& features, const Rows& targets, const Array<double>& precisions, bool intercept, double penalty, bool keep_moments) {
+  const Regression problem = to_regression(features, targets, precisions);
+  Moments moments;
+  const LeastSquaresReport report = without_gil([&] {
+    return fit_least_squares(*linear_kernels().local_passes(problem), {.intercept = intercept, .penalty = penalty}, moments);
+  });
+  return py::make_tuple(to_dict(report), keep_moments ? py::object(to_dict(moments)) : py::none());
+}
+
+py::dict measure(const Rows& features, const Rows& targets, const Array<double>& precisions) {
+  const Regression problem = to_regression(features, targets, precisions);
+  return to_dict(without_gil([&] { return linear_kernels().local_passes(problem)->moments(true); }));
+}
+
+py::dict merged(const py::dict& left_state, const py::dict& right_state) {
+  Moments left = to_moments(left_state);
+  Moments right = to_moments(right_state);
+  return to_dict(without_gil([&] { return merge(std::move(left), std::move(right)); }));
+}
+
+py::dict solve(const py::dict& state, bool intercept, double penalty) {
+  const Moments moments = to_moments(state);
+  return to_dict(without_gil([&] { return solve_moments(moments, {.intercept = intercept, .penalty = penalty}); }));
+}
+
+Array<double> centred_products(const py::dict& state) {
+  Moments moments = to_moments(state);
+  moments.translate(moments.steps_to_means());
+  return to_array(moments.products.high);
+}
+
+void require_moderate(const Rows& rows) {
+  without_gil([&] { linear_kernels().require_moderate(rows.table); });
+}
+
+py::tuple variances(const py::dict& state, bool intercept) {
+  const Moments moments = to_moments(state);
+  const UnitVariances found = without_gil([&] { return unit_variances(moments, intercept); });
+  return py::make_tuple(to_array(found.variances), found.rank);
+}
+
+Array<double> predict(const Rows& rows, const Array<double>& coefficients, const Array<double>& intercepts) {
+  if (coefficients.ndim() != 2 || coefficients.shape(1) != rows.table.columns || intercepts.size() != coefficients.shape(0)) {
+    throw std::invalid_argument("coef_ must have as many columns as X, and a row for each intercept_.");
+  }
+  const Matrix matrix = to_matrix(coefficients);
+  Array<double> output({rows.table.rows, matrix.rows()});
+  double* const values = output.mutable_data();
+  without_gil([&] { linear_kernels().predict(rows.table, matrix, intercepts.data(), values); });
+  return output;
+}
+
+}  // namespace
+
+void bind_linear(py::module_& module) {
+  take_from_scipy("dpotrf", lapack.dpotrf);
+  take_from_scipy("dpotrs", lapack.dpotrs);
+  module.def("least_squares", least_squares);
+  module.def("measure_moments", measure);
+  module.def("merge_moments", merged);
+  module.def("solve_moments", solve);
+  module.def("unit_variances", variances);
+  module.def("centred_products", centred_products);
+  module.def("require_moderate", require_moderate);
+  module.attr("roundings_in_data") = roundings_in_data;
+  module.def("predict_linear", predict);
+}
+
+}  // namespace mlopt

@@ -1,0 +1,118 @@
+#include "linear/factors.hpp"
+
+#include <algorithm>
+
+#include "core/interrupt.hpp"
+#include "core/lapack.hpp"
+#include "core/threads.hpp"
+#include "linear/kernels.hpp"
+
+namespace mlopt {
+namespace {
+
+std::vector<double> noise_of(const NormalEquations& equations) {
+  std::vector<double> noise(equations.features());
+  for (Index i = 0; i < equations.features(); ++i) noise[i] = equations.noise(i);
+  return noise;
+}
+
+}  // namespace
+
+PlainFactor::PlainFactor(const NormalEquations& equations) {
+  basis_ = equations.varying();
+  const int size = static_cast<int>(basis_.size());
+  for (const Index feature : basis_) norms_.push_back(equations.norm(feature));
+  factor_ = Matrix(size, size);
+  for (Index i = 0; i < size; ++i) {
+    const double* row = equations.row(basis_[i]).high;
+    for (Index j = i; j < size; ++j) factor_[i][j] = row[basis_[j]] / (norms_[i] * norms_[j]);
+  }
+  int failed_at = 0;
+  if (size > 0) lapack.dpotrf("L", &size, factor_[0], &size, &failed_at);
+  exists_ = failed_at == 0;
+}
+
+Coefficients PlainFactor::solve(const Coefficients& right_side) const {
+  const int size = static_cast<int>(basis_.size());
+  std::vector<double> values(size);
+  for (Index i = 0; i < size; ++i) values[i] = right_side[basis_[i]].high / norms_[i];
+  const int sides = 1;
+  int unused = 0;
+  if (size > 0) lapack.dpotrs("L", &size, &sides, factor_[0], &size, values.data(), &size, &unused);
+  Coefficients solution(right_side.size());
+  for (Index i = 0; i < size; ++i) solution[basis_[i]].high = values[i] / norms_[i];
+  return solution;
+}
+
+PivotedFactor::PivotedFactor(const NormalEquations& equations)
+    : PivotedFactor(equations, noise_of(equations), equations.varying()) {}
+
+void PivotedFactor::factorise(const std::function<Extended(Index, Index)>& matrix,
+                              std::vector<Index> remaining) {
+  const auto dot = linear_kernels().dot;
+  columns_ = ExtendedMatrix(rows_.columns(), rows_.columns());
+  Coefficients unexplained(noise_.size());
+  for (const Index feature : remaining) unexplained[feature] = matrix(feature, feature);
+  const auto in_noise_units = [&](Index feature) {
+    return unexplained[feature].high / noise_[feature] / noise_[feature];
+  };
+  while (!remaining.empty()) {
+    const auto next = std::ranges::max_element(remaining, {}, in_noise_units);
+    const Index pivot = *next;
+    remaining.erase(next);
+    if (is_noise(pivot, in_noise_units(pivot))) {
+      dependent_.push_back(pivot);
+      continue;
+    }
+    const Index step = std::ssize(basis_);
+    const Extended diagonal = square_root(unexplained[pivot]);
+    rows_.set(pivot, step, diagonal);
+    for (Index i = 0; i <= step; ++i) columns_.set(i, step, rows_(pivot, i));
+    basis_.push_back(pivot);
+    parallel_ranges(std::ssize(remaining), 100 + (2 * step), [&](Index first, Index end) {
+      for (Index i = first; i < end; ++i) {
+        const Index feature = remaining[i];
+        const Extended entry = (matrix(pivot, feature) - dot(rows_.row(feature), rows_.row(pivot), step)) / diagonal;
+        rows_.set(feature, step, entry);
+        unexplained[feature] = unexplained[feature] - (entry * entry);
+      }
+    });
+  }
+}
+
+/// What a combination of features leaves over carries the noise of all of them.
+bool PivotedFactor::is_noise(Index feature, double unexplained) const {
+  if (unexplained <= 1 || unexplained > 1e6) return unexplained <= 1;
+  const Coefficients weights = combination(feature);
+  double noise = 1;
+  for (const Index other : basis_) noise += std::pow(weights[other].high * noise_[other] / noise_[feature], 2);
+  return unexplained <= noise;
+}
+
+Coefficients PivotedFactor::combination(Index feature) const { return substitute_back(rows_.row(feature)); }
+
+Coefficients PivotedFactor::substitute_back(ExtendedSpan values) const {
+  const auto dot = linear_kernels().dot;
+  const Index rank = std::ssize(basis_);
+  ExtendedMatrix ordered(1, rank);
+  Coefficients solution(noise_.size());
+  for (Index i = rank - 1; i >= 0; --i) {
+    const Extended later = dot(columns_.row(i) + (i + 1), ordered.row(0) + (i + 1), rank - i - 1);
+    solution[basis_[i]] = (Extended{.high = values.high[i], .low = values.low[i]} - later) / columns_(i, i);
+    ordered.set(0, i, solution[basis_[i]]);
+  }
+  check_interrupt();
+  return solution;
+}
+
+Coefficients PivotedFactor::solve(const Coefficients& right_side) const {
+  const auto dot = linear_kernels().dot;
+  ExtendedMatrix forward(1, std::ssize(basis_));
+  for (Index i = 0; i < forward.columns(); ++i) {
+    const Index feature = basis_[i];
+    forward.set(0, i, (right_side[feature] - dot(rows_.row(feature), forward.row(0), i)) / rows_(feature, i));
+  }
+  return substitute_back(forward.row(0));
+}
+
+}  // namespace mlopt

@@ -1,0 +1,36 @@
+// The vectorised entry points of least squares. kernels/entry.cpp is compiled once for each level.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/dispatch.hpp"
+#include "linear/passes.hpp"
+
+namespace mlopt {
+
+/// Rows of positive weight. The arrays must outlive anything made from this.
+struct Regression {
+  Table features;
+  /// Dense.
+  Table targets;
+  Weights weights;
+  /// See `Moments`.
+  std::vector<double> precisions;
+};
+
+struct LinearKernels {
+  std::unique_ptr<LinearPasses> (*local_passes)(const Regression& problem);
+  Extended (*dot)(ExtendedSpan left, ExtendedSpan right, Index count);
+  /// Writes rows by targets. `coefficients` is targets by columns.
+  void (*predict)(const Table& table, const Matrix& coefficients, const double* intercepts,
+                  double* output);
+  /// Refuses NaN, infinity, and values whose squares overflow or all underflow.
+  void (*require_moderate)(const Table& table);
+};
+
+MLOPT_DECLARE_PER_LEVEL(extern const LinearKernels linear_entries)
+
+inline const LinearKernels& linear_kernels() { return MLOPT_DISPATCH(linear_entries); }
+
+}  // namespace mlopt

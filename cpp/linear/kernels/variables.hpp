@@ -1,0 +1,191 @@
+// Some rows of a regression as columns of shifted float64 variables: 1, the features, the targets.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/lanes.hpp"
+#include "core/rows.hpp"
+#include "core/threads.hpp"
+#include "linear/kernels.hpp"
+#include "linear/kernels/products.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// Kernels take this many columns at a time, so a tile has zero columns to fill the last set.
+constexpr Index columns_at_once = 3;
+
+/// Some rows and columns of a dense table, on their way to shifted float64 columns.
+struct Band {
+  const Table& table;
+  Index first_column;
+  Index end_column;
+  Index first_row;
+  Index rows;
+  /// Both of these are indexed by the table's own column numbers.
+  const double* shift;
+  double* target;
+  Index stride;
+
+  template <class Value>
+  void copy() const {
+    const bool by_column = table.selection == nullptr && table.row_stride == 1;
+    const bool by_row = table.column_stride == 1 && end_column - first_column >= double_lanes;
+    const Index whole = by_column || by_row ? rows / double_lanes * double_lanes : 0;
+    if (by_column) {
+      copy_columns<Value>(whole);
+    } else if (by_row) {
+      transpose_rows<Value>(whole);
+    }
+    for (Index column = first_column; column < end_column; ++column) {
+      for (Index row = whole; row < rows; ++row) {
+        target[(column * stride) + row] = start<Value>(row)[column * table.column_stride] - shift[column];
+      }
+    }
+  }
+
+ private:
+  template <class Value>
+  [[nodiscard]] MLOPT_INLINE const Value* start(Index row) const {
+    return static_cast<const Value*>(table.values) + (table.stored_row(first_row + row) * table.row_stride);
+  }
+
+  template <class Value>
+  void copy_columns(Index count) const {
+    for (Index column = first_column; column < end_column; ++column) {
+      const Value* source = start<Value>(0) + (column * table.column_stride);
+      double* const values = target + (column * stride);
+      const double by = shift[column];
+      for (Index row = 0; row < count; row += double_lanes) {
+        store(values + row, widen(source + row) - by);
+        __builtin_prefetch(source + row + count, 0, 2);  // The next tile's.
+      }
+    }
+  }
+
+  template <class Value>
+  void transpose_rows(Index count) const {
+    const Band band = *this;  // A local copy, which the stores cannot alias.
+    const Index ahead = (band.table.columns <= 64 ? count : 16) * band.table.row_stride;
+    for (Index row = 0; row < count; row += double_lanes) {
+      const Value* sources[double_lanes];
+      for (Index lane = 0; lane < double_lanes; ++lane) sources[lane] = band.start<Value>(row + lane);
+      for (Index next = band.first_column; next < band.end_column; next += double_lanes) {
+        const Index column = std::min(next, band.end_column - double_lanes);  // The last may overlap.
+        Doubles square[double_lanes];
+        MLOPT_UNROLL
+        for (Index lane = 0; lane < double_lanes; ++lane) {
+          square[lane] = widen(sources[lane] + column) - load(band.shift + column);
+          __builtin_prefetch(sources[lane] + column + ahead, 0, 2);
+        }
+        transpose(square);
+        MLOPT_UNROLL
+        for (Index lane = 0; lane < double_lanes; ++lane) store(band.target + ((column + lane) * band.stride) + row, square[lane]);
+      }
+    }
+  }
+};
+
+class VariableTile {
+ public:
+  /// With `extended`, it also keeps what rounding takes from each difference and product.
+  VariableTile(const Regression& problem, const std::vector<double>& shift, Index most_rows, bool extended)
+      : problem_(problem),
+        shift_(shift),
+        zeros_(extended ? shift.size() : 0),
+        extended_(extended),
+        // The extra cache line keeps columns from sharing cache sets.
+        values_(round_up(std::ssize(shift), columns_at_once), round_up(most_rows, 8) + 8) {
+    if (extended) lows_ = values_;
+    if (problem.weights.values == nullptr) return;
+    weighted_ = values_;
+    weighted_lows_ = lows_;
+  }
+
+  [[nodiscard]] Index stride() const { return values_.columns(); }
+  /// The rows last loaded, with zero rows up to a whole vector.
+  [[nodiscard]] Index padded_rows() const { return padded_rows_; }
+
+  [[nodiscard]] const double* column(Index variable) const { return values_[variable]; }
+  [[nodiscard]] const double* weighted(Index variable) const {
+    return problem_.weights.values != nullptr ? weighted_[variable] : values_[variable];
+  }
+  [[nodiscard]] ExtendedSpan exact_column(Index variable) const { return {.high = values_[variable], .low = lows_[variable]}; }
+  [[nodiscard]] ExtendedSpan exact_weighted(Index variable) const {
+    if (problem_.weights.values == nullptr) return exact_column(variable);
+    return {.high = weighted_[variable], .low = weighted_lows_[variable]};
+  }
+
+  void load_rows(Index first, Index count) {
+    padded_rows_ = round_up(count, double_lanes);
+    std::fill_n(values_[0], count, 1.0);
+    copy(problem_.features, 1, first, count);
+    copy(problem_.targets, 1 + problem_.features.columns, first, count);
+    for (Index variable = 0; variable < std::ssize(shift_); ++variable) {
+      if (extended_) shift_exactly(variable, count);
+      std::fill(values_[variable] + count, values_[variable] + padded_rows_, 0.0);
+      if (problem_.weights.values != nullptr) weigh(variable, problem_.weights.values + first, count);
+    }
+  }
+
+ private:
+  /// Subtracts the shift too, unless that has to be exact.
+  void copy(const Table& table, Index first_variable, Index first, Index count) {
+    const auto shift = [&](Index column) { return extended_ ? 0 : shift_[first_variable + column]; };
+    if (table.sparse()) {
+      for (Index column = 0; column < table.columns; ++column) std::fill_n(values_[first_variable + column], count, -shift(column));
+      with_sparse_reader(table, [&](auto& reader) {
+        for (Index row = 0; row < count; ++row) {
+          reader[first + row].for_each([&](Index column, double value) { values_[first_variable + column][row] += value; });
+        }
+      });
+      return;
+    }
+    const auto copy_band = [&](Index first_column, Index end_column) {
+      const Band band{.table = table, .first_column = first_column, .end_column = end_column, .first_row = first, .rows = count,
+                      .shift = extended_ ? zeros_.data() : shift_.data() + first_variable, .target = values_[first_variable], .stride = stride()};
+      table.single_precision ? band.copy<float>() : band.copy<double>();
+    };
+    const Blocks bands{.total = table.columns, .size = 64};
+    if (bands.count() == 1) {
+      copy_band(0, table.columns);
+      return;
+    }
+    parallel_for(bands.count(), static_cast<double>(count * table.columns), [&](Index band, int) { copy_band(bands.first(band), bands.end(band)); });
+  }
+
+  void shift_exactly(Index variable, Index count) {
+    double* const high = values_[variable];
+    double* const low = lows_[variable];
+    const double shift = shift_[variable];
+    for (Index row = 0; row < count; ++row) {
+      const Extended difference = two_sum(high[row], -shift);
+      high[row] = difference.high;
+      low[row] = difference.low;
+    }
+    std::fill(low + count, low + padded_rows_, 0.0);
+  }
+
+  void weigh(Index variable, const double* weights, Index count) {
+    const double* const values = values_[variable];
+    double* const high = weighted_[variable];
+    for (Index row = 0; row < count; ++row) high[row] = weights[row] * values[row];
+    if (!extended_) return;
+    for (Index row = 0; row < count; ++row) {
+      weighted_lows_[variable][row] = __builtin_fma(weights[row], values[row], -high[row]) + (weights[row] * lows_[variable][row]);
+    }
+  }
+
+  const Regression& problem_;
+  const std::vector<double>& shift_;
+  std::vector<double> zeros_;
+  bool extended_;
+  Matrix values_;
+  Matrix lows_;
+  /// Past the rows last loaded these hold old values, which meet only the zeros of `values_`.
+  Matrix weighted_;
+  Matrix weighted_lows_;
+  Index padded_rows_ = 0;
+};
+
+MLOPT_KERNELS_END

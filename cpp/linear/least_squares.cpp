@@ -1,0 +1,276 @@
+#include "linear/least_squares.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "core/random.hpp"
+#include "linear/kernels.hpp"
+#include "linear/null_space.hpp"
+
+namespace mlopt {
+namespace {
+
+/// Float64 moments are refined against the rows when their error estimate is above this.
+constexpr double accurate_enough = 5e-13;
+
+/// A solution in progress. Sizes and errors are measured with each column scaled to norm 1.
+class Solution {
+ public:
+  Solution(const NormalEquations& equations, const Factor& factor)
+      : equations_(equations), factor_(factor), values_(equations.targets(), equations.features()) {
+    estimate_spectrum();
+    for (Index target = 0; target < equations.targets(); ++target) step(target, gradient(target));
+  }
+
+  [[nodiscard]] double squared_condition() const { return largest_ * inverse_smallest_; }
+
+  /// Whether some direction may be no more than noise, which only pivoting can settle.
+  [[nodiscard]] bool rank_in_doubt() const {
+    return std::ranges::any_of(factor_.basis(), [&](Index feature) {
+      return 16 * inverse_smallest_ * std::pow(equations_.noise(feature) / equations_.norm(feature), 2) > 1;
+    });
+  }
+
+  /// Until float64 rounding of the factor no longer shows, even in an intercept that cancels.
+  void refine_against_moments() {
+    for (double change = 1; change > 1e-24 && refinements_ < 12; ++refinements_) {
+      change = 0;
+      for (Index target = 0; target < equations_.targets(); ++target) {
+        change = std::max(change, step(target, gradient(target)));
+      }
+      change *= squared_condition() * plain_error;
+    }
+  }
+
+  /// One step, which is enough while the squared condition is below 1e8.
+  void refine_against_rows(LinearPasses& passes, LeastSquaresReport& report) {
+    const Index features = equations_.features();
+    Matrix weights(equations_.targets(), 1 + features);
+    for (Index target = 0; target < weights.rows(); ++target) {
+      std::copy_n(values_.high[target], features, weights[target] + 1);
+      weights[target][0] = -remainder(target, &NormalEquations::step).high;
+    }
+    const Residuals residuals = passes.residuals(weights);
+    ++refinements_;
+    std::vector<double> squares = residuals.squares;
+    double error = plain_error;
+    for (Index target = 0; target < weights.rows(); ++target) {
+      const double* sums = residuals.gradients[target];
+      Coefficients slope(features);
+      for (Index i = 0; i < features; ++i) {
+        slope[i].high = sums[1 + i] + (equations_.step(i).high * sums[0]) -
+                        (equations_.options().penalty * values_.high[target][i]);
+      }
+      const double change = step(target, slope);
+      // What the step left, the rounding of the residuals, and the rounding of their sums.
+      const double misfit = std::sqrt(squares[target]) / size(target);
+      error = std::max(error, (change * inverse_smallest_ * relative_error()) +
+                                  (relative_error() * (std::sqrt(inverse_smallest_) + (inverse_smallest_ * misfit / 8))));
+    }
+    report = this->report(report.method + ", refined against the data");
+    report.residual_squares = squares;
+    report.error_estimate = error;
+  }
+
+  void shorten(const NullSpace& null_space) {
+    for (Index target = 0; target < equations_.targets(); ++target) {
+      Coefficients solution(equations_.features());
+      for (Index i = 0; i < equations_.features(); ++i) solution[i] = values_(target, i);
+      solution = null_space.shortest(std::move(solution));
+      for (Index i = 0; i < equations_.features(); ++i) values_.set(target, i, solution[i]);
+    }
+  }
+
+  /// Whether the moments give every sum of squared residuals to eight digits.
+  [[nodiscard]] bool residuals_resolved(const LeastSquaresReport& report) const {
+    for (Index target = 0; target < equations_.targets(); ++target) {
+      if (residual_error(target) > 1e-8 * report.residual_squares[target]) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] LeastSquaresReport report(std::string method) const {
+    LeastSquaresReport report;
+    report.coefficients = values_.high;
+    report.rank = std::ssize(factor_.basis());
+    report.condition = std::sqrt(squared_condition());
+    report.error_estimate = plain_error;
+    report.refinements = refinements_;
+    report.method = std::move(method);
+    for (Index target = 0; target < equations_.targets(); ++target) {
+      report.intercepts.push_back(remainder(target, &NormalEquations::centre).high);
+      const double squares = residual_squares(target);
+      report.residual_squares.push_back(squares > residual_error(target) ? squares : 0);
+      const double sides = relative_error() + (std::sqrt(relative_error()) * equations_.error(equations_.column_of(target)) / size(target));
+      report.error_estimate = std::max(report.error_estimate, inverse_smallest_ * sides);
+    }
+    return report;
+  }
+
+ private:
+  /// The extreme eigenvalues: one bounded by a row sum, the other by inverse iteration.
+  void estimate_spectrum() {
+    const std::vector<Index>& basis = factor_.basis();
+    Random random(0);
+    std::vector<double> inverse_norms(equations_.features());
+    for (const Index i : basis) inverse_norms[i] = 1 / equations_.norm(i);
+    Coefficients vector(equations_.features());
+    for (const Index i : basis) {
+      const double* row = equations_.row(i).high;
+      double sum = 0;
+      for (const Index j : basis) sum += std::abs(row[j]) * inverse_norms[j];
+      largest_ = std::max(largest_, sum * inverse_norms[i]);
+      vector[i].high = (random.uniform() - 0.5) / inverse_norms[i];
+    }
+    for (int iteration = 0; iteration < 3 && !basis.empty(); ++iteration) {
+      vector = factor_.solve(vector);
+      double squares = 0;
+      for (const Index i : basis) squares += std::pow(vector[i].high / inverse_norms[i], 2);
+      const double growth = std::sqrt(squares);
+      if (iteration > 0) inverse_smallest_ = std::max(growth, 1.0);
+      for (const Index i : basis) vector[i] = {.high = vector[i].high / inverse_norms[i] / growth / inverse_norms[i]};
+    }
+  }
+
+  /// Of the matrix's entries.
+  [[nodiscard]] double relative_error() const {
+    double error = 0;
+    for (const Index i : factor_.basis()) error = std::max(error, equations_.error(i) / equations_.norm(i));
+    return error * error;
+  }
+
+  /// Of the coefficients, but not so small beside the target that relative errors lose meaning.
+  [[nodiscard]] double size(Index target) const {
+    const Index column = equations_.column_of(target);
+    double squares = 0;
+    for (Index i = 0; i < equations_.features(); ++i) squares += std::pow(values_.high[target][i] * equations_.norm(i), 2);
+    return std::max({std::sqrt(squares), 1e-3 * equations_.norm(column), equations_.error(column), 1e-300});
+  }
+
+  [[nodiscard]] Extended times_solution(Index column, Index target) const {
+    return linear_kernels().dot(equations_.row(column), values_.row(target), equations_.features());
+  }
+
+  [[nodiscard]] Coefficients gradient(Index target) const {
+    Coefficients slope(equations_.features());
+    for (Index i = 0; i < equations_.features(); ++i) slope[i] = equations_(equations_.column_of(target), i) - times_solution(i, target);
+    return slope;
+  }
+
+  /// Takes Newton's step, and returns its relative size.
+  double step(Index target, const Coefficients& slope) {
+    const Coefficients change = factor_.solve(slope);
+    double squares = 0;
+    for (const Index i : factor_.basis()) {
+      values_.add(target, i, change[i]);
+      squares += std::pow(change[i].high * equations_.norm(i), 2);
+    }
+    return std::sqrt(squares) / size(target);
+  }
+
+  /// A quantity of the target, less the coefficients times the same quantity of the features.
+  [[nodiscard]] Extended remainder(Index target, Extended (NormalEquations::*quantity)(Index) const) const {
+    Extended rest = (equations_.*quantity)(equations_.column_of(target));
+    for (Index i = 0; i < equations_.features(); ++i) rest = rest - ((equations_.*quantity)(i)*values_(target, i));
+    return rest;
+  }
+
+  [[nodiscard]] double residual_squares(Index target) const {
+    const Index column = equations_.column_of(target);
+    const Extended penalty{.high = equations_.options().penalty};
+    const Coefficients slope = gradient(target);
+    Extended squares = equations_(column, column) - times_solution(column, target);
+    for (Index i = 0; i < equations_.features(); ++i) {
+      squares = squares - (values_(target, i) * (slope[i] + (penalty * values_(target, i))));
+    }
+    return squares.high;
+  }
+
+  [[nodiscard]] double residual_error(Index target) const {
+    double squares = std::pow(equations_.error(equations_.column_of(target)), 2);
+    for (Index i = 0; i < equations_.features(); ++i) squares += std::pow(values_.high[target][i] * equations_.error(i), 2);
+    return squares;
+  }
+
+  const NormalEquations& equations_;
+  const Factor& factor_;
+  ExtendedMatrix values_;
+  double largest_ = 1;
+  double inverse_smallest_ = 1;
+  Index refinements_ = 0;
+};
+
+/// Nothing, if float64 moments are not enough.
+std::optional<LeastSquaresReport> solve_plain(LinearPasses& passes, const NormalEquations& equations) {
+  for (Index i = 0; i < equations.features(); ++i) {
+    // A column must not pass for constant because these moments are too rough to tell.
+    if (equations.norm(i) <= equations.noise(i) && 8 * equations.error(i) > equations.noise(i)) return {};
+  }
+  const PlainFactor factor(equations);
+  if (!factor.exists()) return {};
+  Solution solution(equations, factor);
+  if (solution.squared_condition() > 1e8 || solution.rank_in_doubt()) return {};
+  LeastSquaresReport report = solution.report("Cholesky");
+  if (report.error_estimate > accurate_enough || !solution.residuals_resolved(report)) {
+    solution.refine_against_rows(passes, report);
+  }
+  if (report.error_estimate > 100 * accurate_enough) return {};
+  return report;
+}
+
+}  // namespace
+
+LeastSquaresReport solve_moments(const Moments& moments, LeastSquaresOptions options) {
+  const NormalEquations equations(moments, options);
+  if (const PlainFactor factor(equations); factor.exists()) {
+    Solution solution(equations, factor);
+    if (solution.squared_condition() < 1e12 && !solution.rank_in_doubt()) {
+      solution.refine_against_moments();
+      return solution.report("Cholesky, refined in extended precision");
+    }
+  }
+  const PivotedFactor factor(equations);
+  Solution solution(equations, factor);
+  if (factor.dependent().empty()) return solution.report("pivoted Cholesky in extended precision");
+  solution.shorten(NullSpace(equations, factor));
+  return solution.report("pivoted Cholesky in extended precision, minimum norm");
+}
+
+LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options, Moments& moments) {
+  if (!passes.extended_is_cheap()) {
+    moments = passes.moments(false);
+    if (auto report = solve_plain(passes, NormalEquations(moments, options))) return *std::move(report);
+  }
+  moments = passes.moments(true);
+  return solve_moments(moments, options);
+}
+
+UnitVariances unit_variances(const Moments& moments, bool intercept) {
+  const NormalEquations equations(moments, {.intercept = intercept});
+  const PivotedFactor factor(equations);
+  const NullSpace null_space(equations, factor);
+  const Index features = equations.features();
+  const auto variance = [&](const Coefficients& weights) {
+    const Coefficients solved = factor.solve(weights);
+    Extended total;
+    for (Index i = 0; i < features; ++i) {
+      const bool constant = !std::ranges::binary_search(equations.varying(), i);
+      if (constant && weights[i].high != 0) return std::numeric_limits<double>::quiet_NaN();
+      total = total + (weights[i] * solved[i]);
+    }
+    return null_space.determines(weights) ? total.high : std::numeric_limits<double>::quiet_NaN();
+  };
+  std::vector<double> variances(1 + features, std::numeric_limits<double>::quiet_NaN());
+  Coefficients means(features);
+  for (Index i = 0; i < features; ++i) {
+    Coefficients alone(features);
+    alone[i].high = 1;
+    variances[1 + i] = variance(alone);
+    means[i] = equations.centre(i);
+  }
+  if (intercept) variances[0] = (1 / equations.weight().high) + variance(means);
+  return {.variances = variances, .rank = std::ssize(factor.basis())};
+}
+
+}  // namespace mlopt

@@ -1,0 +1,42 @@
+// Least squares by the normal equations, in as much precision as the problem turns out to need.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "linear/normal_equations.hpp"
+#include "linear/passes.hpp"
+
+namespace mlopt {
+
+struct LeastSquaresReport {
+  /// Targets by features.
+  Matrix coefficients;
+  std::vector<double> intercepts;
+  /// For each target, the weighted sum of squared residuals.
+  std::vector<double> residual_squares;
+  Index rank = 0;
+  /// Of the independent columns of X, centred if there is an intercept and scaled to norm 1.
+  double condition = 1;
+  /// The relative error of the coefficients in those units, for the worst target.
+  double error_estimate = 0;
+  Index refinements = 0;
+  std::string method;
+};
+
+/// Tries float64 moments, with refinement against the rows, and then extended ones. Leaves those
+/// that it used in `moments`.
+LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options, Moments& moments);
+
+LeastSquaresReport solve_moments(const Moments& moments, LeastSquaresOptions options);
+
+struct UnitVariances {
+  /// Of the intercept and then each coefficient, for residuals of variance 1. NaN for any that the
+  /// data do not determine, and for an intercept that is not fitted.
+  std::vector<double> variances;
+  Index rank = 0;
+};
+
+UnitVariances unit_variances(const Moments& moments, bool intercept);
+
+}  // namespace mlopt

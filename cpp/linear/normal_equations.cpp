@@ -1,0 +1,26 @@
+#include "linear/normal_equations.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace mlopt {
+
+NormalEquations::NormalEquations(Moments moments, LeastSquaresOptions options)
+    : moments_(std::move(moments)), options_(options), steps_(moments_.steps_to_means()) {
+  for (Index i = 1; i < moments_.variables() && !options.intercept; ++i) steps_[i] = {.high = moments_.shift[i]};
+  moments_.translate(steps_);
+  for (Index i = 0; i < features(); ++i) {
+    // Values are rounded relative to their size, whatever their spread.
+    const double size = std::hypot(norm(i), centre(i).high * std::sqrt(weight().high));
+    moments_.products.add(1 + i, 1 + i, {.high = options.penalty});
+    moments_.errors[1 + i] = std::max(error(i), std::sqrt(extended_error) * norm(i));
+    noise_.push_back(std::hypot(roundings_in_data * moments_.precisions[i] * size, 4 * error(i)));
+    if (norm(i) > noise_[i]) varying_.push_back(i);
+  }
+}
+
+double NormalEquations::norm(Index column) const {
+  return std::sqrt(std::max((*this)(column, column).high, 0.0));
+}
+
+}  // namespace mlopt

@@ -1,0 +1,1 @@
+"""Least squares and linear regression. Import them from `mlopt`."""

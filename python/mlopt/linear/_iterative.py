@@ -1,0 +1,58 @@
+"""Least squares for sparse problems whose Gram matrix would be too large."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, lsqr
+
+from mlopt.linear._centred import Array, CentredProblem
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import LeastSquaresReport
+
+_ITERATION_LIMIT = 7
+
+
+def solve_iteratively(
+    problem: CentredProblem, penalty: float, max_iter: int | None
+) -> "LeastSquaresReport":
+    """LSQR, run to the rounding level. From a zero start it finds the minimum-norm solution."""
+    rows, roots = problem.sparse_rows(), problem.roots
+
+    def forward(vector: Array) -> Any:
+        return roots * (rows @ vector - problem.means @ vector)
+
+    def backward(vector: Array) -> Any:
+        return rows.T @ (roots * vector) - problem.means * (roots @ vector)
+
+    design = LinearOperator(rows.shape, forward, backward, dtype=np.float64)
+    options = {"atol": 1e-14, "btol": 1e-14, "conlim": 1e14, "iter_lim": max_iter or 10_000}
+    runs = [lsqr(design, target, np.sqrt(penalty), **options) for target in problem.targets.T]
+    coefficients = np.array([run[0] for run in runs])
+    residuals = problem.targets - np.array([forward(one) for one in coefficients]).T
+    return {
+        "coefficients": coefficients,
+        "intercepts": problem.intercepts(coefficients),
+        "residual_squares": np.square(residuals).sum(axis=0),
+        "rank": None,
+        "condition": max(_condition(run) for run in runs),
+        "error_estimate": max(_error(run) for run in runs),
+        "iterations": max(run[2] for run in runs),
+        "method": "LSQR",
+        "status": "max_iter" if any(run[1] == _ITERATION_LIMIT for run in runs) else "stalled",
+    }
+
+
+def _condition(run: tuple[Any, ...]) -> float:
+    """LSQR's estimate is in the Frobenius norm, which grows with each iteration."""
+    iterations, condition = run[2], run[6]
+    return float(max(condition / max(iterations, 1), 1))
+
+
+def _error(run: tuple[Any, ...]) -> float:
+    """The gradient, or the residual if that gives less, over the least singular value."""
+    _, _, iterations, _, residual, norm, condition, gradient, length, _ = run
+    if iterations == 0 or length == 0:
+        return 0.0
+    inverse = condition / norm
+    return float(max(min(gradient * inverse, residual) * inverse / length, 2.0**-53 * _condition(run)))

@@ -1,0 +1,136 @@
+"""What the linear estimators share."""
+
+import copy
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from mlopt import _mlopt_core
+from mlopt._estimator import Estimator
+from mlopt._parameters import one_of
+from mlopt._result import Result
+from mlopt._validation import as_table
+from mlopt.linear._moments import Moments, check_width
+from mlopt.linear._problem import Problem, to_result
+from mlopt.linear._solve import NARROW, for_each_penalty, solve
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import LeastSquaresReport
+
+
+class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
+    fit_intercept: bool
+    coef_: NDArray[np.float64]
+    intercept_: Any
+    result_: Result
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The fitted values, in float64."""
+        rows = self._table_like_training(X).rows
+        coefficients = np.atleast_2d(self.coef_)
+        intercepts = np.zeros(len(coefficients)) + self.intercept_
+        predictions = _mlopt_core.predict_linear(rows, coefficients, intercepts)
+        return predictions[:, 0] if np.ndim(self.coef_) == 1 else predictions
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _has_intercept(self) -> bool:
+        return bool(one_of("fit_intercept", self.fit_intercept, True, False))
+
+
+class PenalisedLeastSquares(LinearModel):
+    """A model that the moments of the rows determine."""
+
+    positive: bool
+    statistics: bool
+    moments_: Moments | None
+
+    def _penalties(self, n_targets: int) -> NDArray[np.float64]:
+        """Check the subclass's own parameters, and return each target's penalty."""
+        raise NotImplementedError
+
+    def _own_attributes(self, report: "LeastSquaresReport") -> dict[str, Any]:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to all the rows at once. y has one column or several."""
+        return self._fit_problem(Problem.of(as_table(X), y, sample_weight))
+
+    def _fit_problem(self, problem: Problem) -> Self:
+        table, intercept = problem.table, self._has_intercept()
+        keep = one_of("statistics", self.statistics, True, False) or table.n_columns <= NARROW
+        if keep:
+            check_width(table.n_columns)
+        moments = None
+
+        def solve_with(penalty: float) -> "LeastSquaresReport":
+            nonlocal moments
+            report, state = solve(
+                problem,
+                intercept=intercept,
+                penalty=penalty,
+                keep_moments=bool(keep),
+                max_iter=getattr(self, "max_iter", None),
+            )
+            moments = None if state is None else Moments._of(problem, state)
+            return report
+
+        fitted = self._solved(solve_with, problem.targets.n_columns, problem.flat)
+        self._adopt(table.n_columns, table.names, moments_=moments, **fitted)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows to those already fitted. The result is that of `fit` on all of them."""
+        if not hasattr(self, "moments_"):
+            return self.fit_moments(Moments().update(X, y, sample_weight))
+        earlier = self._kept_moments("partial_fit after fit")
+        added = Moments._of(Problem.of(self._table_like_training(X), y, sample_weight))
+        return self.fit_moments(earlier + added)
+
+    def fit_moments(self, moments: Moments) -> Self:
+        """Fit to the rows that `moments` summarises."""
+        if not isinstance(moments, Moments):
+            raise TypeError(f"moments must be a Moments, got {type(moments).__name__}.")
+        state, intercept = moments._filled, self._has_intercept()
+        fitted = self._solved(
+            lambda penalty: _mlopt_core.solve_moments(state, intercept, penalty),
+            moments.n_targets,
+            moments._flat,
+        )
+        self._adopt(moments.n_features, moments._names, moments_=copy.copy(moments), **fitted)
+        return self
+
+    def _solved(
+        self, solve_with: Callable[[float], "LeastSquaresReport"], n_targets: int, flat: bool
+    ) -> dict[str, Any]:
+        if one_of("positive", self.positive, True, False):
+            raise ValueError("positive=True is not supported: coefficients cannot be constrained.")
+        penalties = self._penalties(n_targets)
+        report = for_each_penalty(penalties, solve_with)
+        result = to_result(report, flat, penalties)
+        if not result.success:
+            warnings.warn(result.message, ConvergenceWarning, stacklevel=4)
+        intercepts = float(report["intercepts"][0]) if flat else report["intercepts"]
+        return {
+            "coef_": report["coefficients"][0] if flat else report["coefficients"],
+            "intercept_": intercepts if self.fit_intercept else 0.0,
+            "result_": result,
+            **self._own_attributes(report),
+        }
+
+    def _kept_moments(self, purpose: str) -> Moments:
+        self._check_fitted()
+        if self.moments_ is None:
+            raise ValueError(
+                f"{purpose} needs the moments, which a fit on more than {NARROW} columns keeps "
+                "only with statistics=True."
+            )
+        return self.moments_

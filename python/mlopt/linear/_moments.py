@@ -1,0 +1,121 @@
+"""The summary of rows that determines a least-squares fit."""
+
+import copy
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlopt import _mlopt_core
+from mlopt._storage import Stored, public
+from mlopt._validation import as_table
+from mlopt.linear._problem import Problem
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import MomentsState
+
+MOST_COLUMNS = 16_000
+
+
+@public
+class Moments(Stored):
+    """The weighted means and cross-products of X and y, in memory that ignores the row count.
+
+    Add rows with `update`, merge with `+`, and fit with `LinearRegression.fit_moments` or
+    `Ridge.fit_moments`. `update` sums in about 32 digits, so a fit from moments is as accurate
+    as one from the rows.
+
+    Examples
+    --------
+    >>> total = Moments().update(X1, y1) + Moments().update(X2, y2)
+    >>> model = LinearRegression().fit_moments(total)
+    """
+
+    def __init__(self) -> None:
+        self._state: MomentsState | None = None
+        self._names: NDArray[np.object_] | None = None
+        self._flat = True
+
+    @classmethod
+    def _of(cls, problem: Problem, state: "MomentsState | None" = None) -> "Moments":
+        moments = cls()
+        if state is None:
+            check_width(problem.table.n_columns)
+            state = _mlopt_core.measure_moments(*problem.kernel_arguments())
+        moments._state, moments._names, moments._flat = state, problem.table.names, problem.flat
+        return moments
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows, and return this object. If it fails, nothing has changed."""
+        added = Moments._of(Problem.of(as_table(X), y, sample_weight))
+        self.__dict__.update((self + added).__dict__)
+        return self
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not isinstance(other, Moments):
+            return NotImplemented
+        if self._state is None or other._state is None:
+            return copy.copy(other if self._state is None else self)
+        shapes = [(one.n_features, one.n_targets) for one in (self, other)]
+        if shapes[0] != shapes[1]:
+            raise ValueError(
+                f"The numbers of columns of X and y must stay {shapes[0]}, got {shapes[1]}."
+            )
+        names = [list(one._names) for one in (self, other) if one._names is not None]
+        if names and names[0] != names[-1]:
+            raise ValueError(f"The columns of X must stay {names[0]}, got {names[1]}.")
+        merged = copy.copy(self)
+        merged._state = _mlopt_core.merge_moments(self._state, other._state)
+        merged._names = other._names if self._names is None else self._names
+        return merged
+
+    def __radd__(self, other: Any) -> "Moments":
+        """Lets `sum` start from 0."""
+        return copy.copy(self) if isinstance(other, int) and other == 0 else NotImplemented
+
+    @property
+    def _filled(self) -> "MomentsState":
+        if self._state is None:
+            raise ValueError("These Moments hold no rows yet. Call update first.")
+        return self._state
+
+    @property
+    def n_rows(self) -> int:
+        """Rows of non-zero weight."""
+        return 0 if self._state is None else self._state["rows"]
+
+    @property
+    def n_features(self) -> int:
+        return len(self._filled["precisions"])
+
+    @property
+    def n_targets(self) -> int:
+        return len(self._filled["shift"]) - self.n_features - 1
+
+    @property
+    def weight(self) -> float:
+        """The total weight of the rows."""
+        return 0.0 if self._state is None else float(self._state["high"][0, 0])
+
+    @property
+    def means(self) -> NDArray[np.float64]:
+        """Of the columns of X, then those of y."""
+        return self._filled["shift"][1:] + self._filled["high"][0, 1:] / self.weight
+
+    @property
+    def cross_products(self) -> NDArray[np.float64]:
+        """The weighted products of those columns about their means, rounded to float64."""
+        return _mlopt_core.centred_products(self._filled)[1:, 1:]
+
+    def __repr__(self) -> str:
+        if self._state is None:
+            return "Moments()"
+        return f"<Moments of {self.n_rows} rows, {self.n_features} + {self.n_targets} columns>"
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise ValueError(
+            f"Moments take 16 bytes for each pair of columns, so they are limited to "
+            f"{MOST_COLUMNS} columns. X has {n_columns}."
+        )

@@ -1,0 +1,140 @@
+"""Ridge regression that chooses its penalty."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+
+from mlopt._parameters import one_of
+from mlopt._storage import public
+from mlopt._validation import as_table
+from mlopt.linear._centred import Array, CentredProblem
+from mlopt.linear._leave_one_out import leave_one_out_residuals
+from mlopt.linear._model import LinearModel
+from mlopt.linear._problem import Problem
+from mlopt.linear._ridge import Ridge, checked_alphas
+
+
+class _Echo(RegressorMixin, BaseEstimator):
+    """Lets a scorer, which wants a model and its input, judge predictions made already."""
+
+    def predict(self, predictions: Array) -> Array:
+        return predictions
+
+
+@public
+class RidgeCV(LinearModel):
+    """`Ridge` with `alpha` chosen by exact leave-one-out error, from one factorisation.
+
+    Parameters
+    ----------
+    alphas : array, default (0.1, 1.0, 10.0)
+        Positive, or with `cv` at least 0. The first of equally good ones is chosen.
+    fit_intercept : bool, default True
+    scoring : str or callable, optional
+        A scikit-learn scorer. The default is minus the mean weighted squared error, or R^2 with
+        `cv`.
+    cv : int or splitter, optional
+        Use these folds and not leave-one-out.
+    store_cv_results : bool, default False
+    alpha_per_target : bool, default False
+    gcv_mode
+        Accepted for compatibility, and changes nothing.
+
+    Attributes
+    ----------
+    alpha_, best_score_ : float, or ndarray of shape (n_targets,) with `alpha_per_target`
+    coef_, intercept_, result_
+        Those of `Ridge(alpha_)` on all the rows.
+    cv_results_ : ndarray of shape (n_rows, n_alphas) or (n_rows, n_targets, n_alphas)
+        With `store_cv_results`: each left-out row's weighted squared error or, with `scoring`, its
+        prediction. Rows of weight 0 have 0.
+    """
+
+    alpha_: Any
+    best_score_: Any
+
+    def __init__(
+        self,
+        alphas: Any = (0.1, 1.0, 10.0),
+        *,
+        fit_intercept: bool = True,
+        scoring: Any = None,
+        cv: Any = None,
+        gcv_mode: str | None = None,
+        store_cv_results: bool = False,
+        alpha_per_target: bool = False,
+    ) -> None:
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.scoring = scoring
+        self.cv = cv
+        self.gcv_mode = gcv_mode
+        self.store_cv_results = store_cv_results
+        self.alpha_per_target = alpha_per_target
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the penalty, and fit with it to all the rows."""
+        alphas = checked_alphas("alphas", self.alphas)
+        if len(alphas) == 0 or (self.cv is None and alphas.min() == 0):
+            raise ValueError(f"alphas must hold positive numbers, got {self.alphas!r}.")
+        for name in ("store_cv_results", "alpha_per_target"):
+            if one_of(name, getattr(self, name), True, False) and self.cv is not None:
+                raise ValueError(f"{name}=True needs cv=None.")
+        problem = Problem.of(as_table(X), y, sample_weight)
+        if self.cv is None:
+            scores, fitted = self._leave_one_out(problem, alphas)
+        else:
+            scores, fitted = self._fold_scores(problem, alphas, sample_weight), {}
+        alpha, best = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
+        ridge = Ridge(alpha, fit_intercept=self.fit_intercept)._fit_problem(problem)
+        self.__dict__.pop("cv_results_", None)
+        fitted |= {name: getattr(ridge, name) for name in ("coef_", "intercept_", "result_")}
+        table = problem.table
+        self._adopt(table.n_columns, table.names, alpha_=alpha, best_score_=best, **fitted)
+        return self
+
+    def _leave_one_out(self, problem: Problem, alphas: Array) -> tuple[Array, dict[str, Any]]:
+        if problem.weighted.n_rows < 2:
+            raise ValueError("Leave-one-out needs 2 rows of non-zero weight, got n_samples = 1.")
+        centred = CentredProblem(problem, self._has_intercept())
+        residuals = leave_one_out_residuals(centred, alphas)
+        kept = slice(None) if problem.weighted.kept is None else problem.weighted.kept
+        separately = self.alpha_per_target and residuals.shape[1] > 1
+        if self.scoring is None:
+            values = np.square(residuals, out=residuals)
+            scores = -values.mean(axis=0 if separately else (0, 1))
+        else:
+            truth = problem.targets.values[kept]
+            values = truth[:, :, None] - residuals / centred.roots[:, None, None]
+            parts = list(range(truth.shape[1])) if separately or problem.flat else [slice(None)]
+            by_part = [self._scores(values[:, one], truth[:, one], problem) for one in parts]
+            scores = np.array(by_part if separately else by_part[0])
+        if not self.store_cv_results:
+            return scores, {}
+        results = np.zeros((problem.table.n_rows, *values.shape[1:]))
+        results[kept] = values
+        return scores, {"cv_results_": results[:, 0] if problem.flat else results}
+
+    def _scores(self, predictions: Array, truth: Array, problem: Problem) -> list[float]:
+        from sklearn.metrics import get_scorer
+
+        scorer = get_scorer(self.scoring)
+        weights = problem.weighted.weights
+        options = {} if weights is None else {"sample_weight": weights}
+        return [scorer(_Echo(), one, truth, **options) for one in np.moveaxis(predictions, -1, 0)]
+
+    def _fold_scores(self, problem: Problem, alphas: Array, sample_weight: Any) -> Array:
+        from sklearn.model_selection import GridSearchCV
+
+        search = GridSearchCV(
+            Ridge(fit_intercept=self.fit_intercept),
+            {"alpha": alphas},
+            cv=self.cv,
+            scoring=self.scoring,
+            refit=False,
+            error_score="raise",
+        )
+        options = {} if sample_weight is None else {"sample_weight": sample_weight}
+        search.fit(problem.table.values, problem.targets.values, **options)
+        return np.asarray(search.cv_results_["mean_test_score"])

@@ -1,0 +1,80 @@
+"""Chooses the route that suits a problem's shape, and `lstsq`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mlopt import _mlopt_core
+from mlopt._result import Result
+from mlopt._validation import as_table
+from mlopt.linear._centred import CentredProblem
+from mlopt.linear._dual import solve_by_svd, solve_dual
+from mlopt.linear._iterative import solve_iteratively
+from mlopt.linear._problem import Problem, to_result
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import LeastSquaresReport, MomentsState
+
+NARROW = 256
+"""Up to this many columns, a fit always works from the moments and keeps them."""
+
+LARGEST_SPARSE_GRAM = 2000
+
+
+def lstsq(A: Any, b: Any) -> Result:
+    """Minimise |Ax - b|^2, and return the x of least norm if several do.
+
+    Parameters
+    ----------
+    A : array, data frame or sparse matrix of shape (n_rows, n_columns)
+    b : array of shape (n_rows,) or (n_rows, n_targets)
+
+    Returns
+    -------
+    Result
+        `x` is float64, of shape (n_columns,) or (n_columns, n_targets). It also has `rank`,
+        `condition`, `residual_norm` and `error_estimate`.
+    """
+    problem = Problem.of(as_table(A, "A"), b, None, "b")
+    report, _ = solve(problem, intercept=False, penalty=0.0)
+    coefficients = report["coefficients"]
+    return to_result(report, problem.flat, x=coefficients[0] if problem.flat else coefficients.T)
+
+
+def solve(
+    problem: Problem,
+    *,
+    intercept: bool,
+    penalty: float,
+    keep_moments: bool = False,
+    max_iter: int | None = None,
+) -> tuple["LeastSquaresReport", "MomentsState | None"]:
+    n_rows, n_columns = problem.weighted.n_rows, problem.table.n_columns
+    is_sparse = sparse.issparse(problem.table.values)
+    if n_columns <= (LARGEST_SPARSE_GRAM if is_sparse else max(n_rows, NARROW)):
+        arguments = problem.kernel_arguments()
+        return _mlopt_core.least_squares(*arguments, intercept, penalty, keep_moments)
+
+    centred = CentredProblem(problem, intercept)
+    report = None
+    if not is_sparse or (n_rows < n_columns and n_rows**2 * n_columns < 1e10):
+        report = solve_dual(centred, penalty)
+    if report is None:
+        report = solve_iteratively(centred, penalty, max_iter) if is_sparse else solve_by_svd(centred, penalty)
+    return report, _mlopt_core.measure_moments(*problem.kernel_arguments()) if keep_moments else None
+
+
+def for_each_penalty(
+    penalties: NDArray[np.float64], solve_with: Callable[[float], "LeastSquaresReport"]
+) -> "LeastSquaresReport":
+    """Give each target the solution for its own penalty, and report the worst figures."""
+    reports = {penalty: solve_with(penalty) for penalty in dict.fromkeys(penalties.tolist())}
+    worst = max(reports.values(), key=lambda report: report["error_estimate"])
+    for target, penalty in enumerate(penalties.tolist() if len(reports) > 1 else []):
+        worst["coefficients"][target] = reports[penalty]["coefficients"][target]
+        worst["intercepts"][target] = reports[penalty]["intercepts"][target]
+        worst["residual_squares"][target] = reports[penalty]["residual_squares"][target]
+    return worst

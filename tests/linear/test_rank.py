@@ -1,0 +1,99 @@
+"""Dependent columns and wide tables get the minimum-norm fit, whatever the units."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import exact
+from mlopt import LinearRegression, Ridge, lstsq
+
+
+def dummies(n_rows, levels, seed):
+    return np.eye(levels)[np.random.default_rng(seed).integers(levels, size=n_rows)]
+
+
+EXTRA_COLUMNS = {
+    "repeated": (lambda X: 3 * X[:, :1], 0),
+    "constant": (lambda X: np.full((len(X), 2), [0, 0.1]), 0),
+    "sum": (lambda X: X[:, :1] - 0.3 * X[:, 1:2], 0),
+    "dummies": (lambda X: np.hstack([dummies(len(X), 3, 0), dummies(len(X), 4, 1)]), 5),
+}
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_rows", [50, 20_000])
+@pytest.mark.parametrize("name", EXTRA_COLUMNS)
+def test_dependent_columns(name, n_rows, layout):
+    X, y = exact.regression(n_rows, 4)
+    make, added_rank = EXTRA_COLUMNS[name]
+    X = np.hstack([X, make(X)])
+    model = LinearRegression().fit(layout(X), y)
+    intercept, coefficients = exact.shortest(X, y)
+    assert_allclose(model.coef_, coefficients, atol=1e-11)
+    assert model.intercept_ == pytest.approx(intercept)
+    assert model.rank_ == 4 + added_rank
+    units = np.geomspace(1e-9, 1e9, X.shape[1])
+    rescaled = LinearRegression().fit(X * units, y)
+    assert rescaled.rank_ == model.rank_
+    assert_allclose(rescaled.predict(X * units), model.predict(X), atol=1e-7)
+
+
+@pytest.mark.parametrize("n_rows", [100, 50_000])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_is_not_a_direction(dtype, n_rows):
+    rng = np.random.default_rng(0)
+    shares = rng.dirichlet(np.ones(4), n_rows).astype(dtype)
+    angles = rng.random(n_rows).astype(dtype)
+    tiny = (1e-6 * rng.normal(size=n_rows)).astype(dtype)
+    X = np.column_stack([shares, np.sin(angles) ** 2 + np.cos(angles) ** 2, tiny])
+    y = shares @ [1, 2, 3, 4] + 1e6 * tiny + 0.01 * rng.normal(size=n_rows)
+    frame = pd.DataFrame(X).assign(extra=np.zeros(n_rows)).rename(columns=str)
+    for data in (X, frame):
+        model = LinearRegression().fit(data, y)
+        assert model.rank_ == 4
+        assert_allclose(model.coef_[:5], [-1.5, -0.5, 0.5, 1.5, 0], atol=0.03)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("penalty", [0, 2.5])
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("shape", [(1, 3), (8, 20), (40, 400), (30, 2500)])
+def test_fewer_rows_than_columns(shape, repeats, penalty, layout):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=shape) + 4, rng.normal(size=(shape[0], 2))
+    if repeats:
+        X[-1] = X[0]
+    weights = np.roll(np.arange(shape[0]) % 5, -1) + (shape[0] == 1)
+    weights[-1] += 1
+    model = (Ridge(penalty) if penalty else LinearRegression()).fit(layout(X), Y, weights)
+    intercepts, coefficients = exact.shortest(X, Y, weights, penalty)
+    assert_allclose(model.coef_, coefficients, atol=1e-11)
+    assert_allclose(model.intercept_, intercepts, atol=1e-10)
+    assert_allclose(lstsq(layout(X), Y).x, np.linalg.pinv(X, 1e-10) @ Y, atol=1e-11)
+
+
+def test_wide_routes_and_ranks():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 900)), rng.normal(size=60)
+    assert Ridge().fit(X, y).result_.method == "dual Cholesky"
+    assert LinearRegression().fit(X, y).rank_ == 59
+    rescaled = LinearRegression().fit(X * np.r_[1e9, np.ones(899)], y)
+    assert (rescaled.rank_, rescaled.result_.method) == (59, "SVD, minimum norm")
+    assert rescaled.result_.residual_norm < 1e-9
+    low_rank = (X[:, :5] @ rng.normal(size=(5, 900))).astype(np.float32)
+    assert LinearRegression().fit(low_rank, y).rank_ == 5
+
+
+@pytest.mark.parametrize("n_columns", [300, 2500])
+def test_very_sparse_tables(n_columns):
+    X = sparse.random(6000, n_columns, 8 / n_columns, "csr", random_state=0)
+    y = np.sin(np.arange(6000)) + X @ np.ones(n_columns)
+    weights = np.arange(6000) % 3
+    model = Ridge(0.1).fit(X, y, weights)
+    assert (model.result_.method == "LSQR") == (n_columns > 2000)
+    dense = Ridge(0.1).fit(X.toarray(), y, weights)
+    assert exact.relative_error(model.coef_, dense.coef_) <= max(model.result_.error_estimate, 1e-12)
+    assert model.result_.success
+    assert model.intercept_ == pytest.approx(dense.intercept_, rel=1e-8)
