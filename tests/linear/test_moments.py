@@ -63,7 +63,7 @@ def test_a_model_keeps_its_own_moments():
     [
         (X[:, :3], y, "X has 3 features|must stay"),
         (X, np.column_stack([y, y]), r"must stay \(4, 1\), got \(4, 2\)"),
-        (X, np.where(y > 5, np.nan, y), "y contains NaN"),
+        (X, np.where(y > y.mean(), np.nan, y), "y contains NaN"),
         (X * 1e200, y, "overflow"),
     ],
 )

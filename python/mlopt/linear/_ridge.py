@@ -39,15 +39,15 @@ class Ridge(PenalisedLeastSquares):
     ----------
     coef_ : float64 ndarray of shape (n_features_in_,) or (n_targets, n_features_in_)
     intercept_ : float or ndarray of shape (n_targets,)
-    n_iter_ : int or None
-        Iterations of the iterative solver, if it was used.
+    n_iter_ : int
+        Iterations of the iterative solver, or steps of refinement. At least 1.
     solver_ : str
         The method that was used.
     moments_ : Moments or None
     result_ : Result
     """
 
-    n_iter_: int | None
+    n_iter_: int
     solver_: str
 
     def __init__(
@@ -87,8 +87,7 @@ class Ridge(PenalisedLeastSquares):
         return np.zeros(n_targets) + alphas
 
     def _own_attributes(self, report: "LeastSquaresReport") -> dict[str, Any]:
-        iterative = report["rank"] is None
-        return {"n_iter_": report["iterations"] if iterative else None, "solver_": report["method"]}
+        return {"n_iter_": max(report["iterations"], 1), "solver_": report["method"]}
 
 
 def checked_alphas(name: str, alphas: Any) -> NDArray[np.float64]:
