@@ -7,7 +7,16 @@ from pathlib import Path
 
 from benchmarks import harness
 
-SUITES = ["lloyd", "default_fit", "optimum", "elbow", "interfaces", "great_size", "regression", "nist"]
+SUITES = [
+    "lloyd",
+    "default_fit",
+    "optimum",
+    "elbow",
+    "interfaces",
+    "great_size",
+    "regression",
+    "nist",
+]
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
 

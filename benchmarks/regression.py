@@ -66,7 +66,10 @@ def compare(X: Any, y: Any) -> tuple[harness.Row, float]:
     fastest = min((timings[name] for name in rivals), key=lambda timing: timing.seconds)
     ratio = fastest.seconds / timings["mlopt"].seconds
     truth = reference_coefficients(X, y)
-    errors = [np.linalg.norm(one.value - truth) / np.linalg.norm(truth) for one in (timings["mlopt"], fastest)]
+    errors = [
+        np.linalg.norm(one.value - truth) / np.linalg.norm(truth)
+        for one in (timings["mlopt"], fastest)
+    ]
     reads = timings["mlopt"].seconds * harness.read_rate() / X.nbytes
     row = {
         "Speed-up": f"**{ratio:.1f}x**",

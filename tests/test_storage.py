@@ -5,6 +5,7 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import mlopt
 import reference
@@ -37,6 +38,18 @@ def test_format_1_still_opens():
     assert_allclose([-model.score(rows), model.result_.fun, scan.inertias[2]], model.inertia_)
     assert model.get_params().keys() == mlopt.KMeans().get_params().keys()
     assert np.isfinite(model.fit(rows).inertia_)
+
+
+def test_format_1_regressions_still_open():
+    """The file holds `X`, `y`, and what was made from them. It is never to be written again."""
+    stored = (Path(__file__).parent / "stored" / "linear_1.pickle").read_bytes()
+    rows, y, moments, summary, *models = pickle.loads(stored)
+    for model in models:
+        assert_allclose(model.predict(rows), clone(model).fit(rows, y).predict(rows), rtol=1e-12)
+    regression = models[0]
+    assert_allclose(regression.summary().standard_errors, summary.standard_errors, rtol=1e-12)
+    twice = clone(regression).fit_moments(moments + moments)
+    assert_allclose(regression.partial_fit(rows, y).coef_, twice.coef_, rtol=1e-12)
 
 
 def test_a_later_format_is_refused():

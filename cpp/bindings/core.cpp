@@ -18,7 +18,8 @@ Rows dense_rows(const py::array& values, bool mapped, char name) {
                     .columns = values.shape(1),
                     .row_stride = values.strides(0) / size,
                     .column_stride = values.strides(1) / size,
-                    .mapped = mapped, .name = name},
+                    .mapped = mapped,
+                    .name = name},
           .weights = {},
           .owners = {values}};
 }
@@ -34,7 +35,8 @@ void check_structure(const Table& table, Index stored) {
              table.column_indices[starts[row + 1] - 1] < table.columns);
   }
   if (!sound)
-    throw std::invalid_argument(std::string(1, table.name) + " is a sparse matrix whose indices lie outside its shape.");
+    throw std::invalid_argument(std::string(1, table.name) +
+                                " is a sparse matrix whose indices lie outside its shape.");
 }
 
 Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,
@@ -44,7 +46,8 @@ Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indi
                     .rows = row_starts.size() - 1,
                     .columns = columns,
                     .row_starts = row_starts.data(),
-                    .column_indices = column_indices.data(), .name = name};
+                    .column_indices = column_indices.data(),
+                    .name = name};
   check_structure(table, std::min(values.size(), column_indices.size()));
   return {.table = table, .weights = {}, .owners = {values, column_indices, row_starts}};
 }

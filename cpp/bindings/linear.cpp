@@ -15,7 +15,8 @@ using namespace py::literals;
 /// A capsule's name is its function's signature.
 template <class Function>
 void take_from_scipy(const char* name, Function& function) {
-  const py::capsule capsule = py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__")[name];
+  const py::capsule capsule =
+      py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__")[name];
   if (!std::string_view(capsule.name()).starts_with("void (char *, int *")) {
     throw py::import_error("mlopt needs a SciPy whose LAPACK uses 32-bit integers.");
   }
@@ -28,7 +29,9 @@ py::dict to_dict(const Moments& moments) {
                   "low"_a = to_array(moments.products.low), "errors"_a = to_array(moments.errors));
 }
 
-std::vector<double> to_vector(const Array<double>& array) { return {array.data(), array.data() + array.size()}; }
+std::vector<double> to_vector(const Array<double>& array) {
+  return {array.data(), array.data() + array.size()};
+}
 
 Moments to_moments(const py::dict& state) {
   const auto array = [&](const char* name) { return state[name].cast<Array<double>>(); };
@@ -43,28 +46,37 @@ Moments to_moments(const py::dict& state) {
 }
 
 py::dict to_dict(const LeastSquaresReport& report) {
-  return py::dict("coefficients"_a = to_array(report.coefficients), "intercepts"_a = to_array(report.intercepts),
+  return py::dict("coefficients"_a = to_array(report.coefficients),
+                  "intercepts"_a = to_array(report.intercepts),
                   "residual_squares"_a = to_array(report.residual_squares), "rank"_a = report.rank,
                   "condition"_a = report.condition, "error_estimate"_a = report.error_estimate,
                   "iterations"_a = report.refinements, "method"_a = report.method);
 }
 
-Regression to_regression(const Rows& features, const Rows& targets, const Array<double>& precisions) {
-  return {.features = features.table, .targets = targets.table, .weights = features.weights, .precisions = to_vector(precisions)};
+Regression to_regression(const Rows& features, const Rows& targets,
+                         const Array<double>& precisions) {
+  return {.features = features.table,
+          .targets = targets.table,
+          .weights = features.weights,
+          .precisions = to_vector(precisions)};
 }
 
-py::tuple least_squares(const Rows& features, const Rows& targets, const Array<double>& precisions, bool intercept, double penalty, bool keep_moments) {
+py::tuple least_squares(const Rows& features, const Rows& targets, const Array<double>& precisions,
+                        bool intercept, double penalty, bool keep_moments) {
   const Regression problem = to_regression(features, targets, precisions);
   Moments moments;
   const LeastSquaresReport report = without_gil([&] {
-    return fit_least_squares(*linear_kernels().local_passes(problem), {.intercept = intercept, .penalty = penalty}, moments);
+    return fit_least_squares(*linear_kernels().local_passes(problem),
+                             {.intercept = intercept, .penalty = penalty},
+                             keep_moments ? &moments : nullptr);
   });
   return py::make_tuple(to_dict(report), keep_moments ? py::object(to_dict(moments)) : py::none());
 }
 
 py::dict measure(const Rows& features, const Rows& targets, const Array<double>& precisions) {
   const Regression problem = to_regression(features, targets, precisions);
-  return to_dict(without_gil([&] { return linear_kernels().local_passes(problem)->moments(true); }));
+  return to_dict(without_gil(
+      [&] { return linear_kernels().local_passes(problem)->moments(Precision::extended); }));
 }
 
 py::dict merged(const py::dict& left_state, const py::dict& right_state) {
@@ -75,7 +87,8 @@ py::dict merged(const py::dict& left_state, const py::dict& right_state) {
 
 py::dict solve(const py::dict& state, bool intercept, double penalty) {
   const Moments moments = to_moments(state);
-  return to_dict(without_gil([&] { return solve_moments(moments, {.intercept = intercept, .penalty = penalty}); }));
+  return to_dict(without_gil(
+      [&] { return solve_moments(moments, {.intercept = intercept, .penalty = penalty}); }));
 }
 
 Array<double> centred_products(const py::dict& state) {
@@ -94,9 +107,12 @@ py::tuple variances(const py::dict& state, bool intercept) {
   return py::make_tuple(to_array(found.variances), found.rank);
 }
 
-Array<double> predict(const Rows& rows, const Array<double>& coefficients, const Array<double>& intercepts) {
-  if (coefficients.ndim() != 2 || coefficients.shape(1) != rows.table.columns || intercepts.size() != coefficients.shape(0)) {
-    throw std::invalid_argument("coef_ must have as many columns as X, and a row for each intercept_.");
+Array<double> predict(const Rows& rows, const Array<double>& coefficients,
+                      const Array<double>& intercepts) {
+  if (coefficients.ndim() != 2 || coefficients.shape(1) != rows.table.columns ||
+      intercepts.size() != coefficients.shape(0)) {
+    throw std::invalid_argument(
+        "coef_ must have as many columns as X, and a row for each intercept_.");
   }
   const Matrix matrix = to_matrix(coefficients);
   Array<double> output({rows.table.rows, matrix.rows()});

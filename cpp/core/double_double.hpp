@@ -2,10 +2,11 @@
 // compiled without floating-point contraction, which would undo the error terms.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "core/matrix.hpp"
+#include "core/threads.hpp"
 
 namespace mlopt {
 
@@ -51,7 +52,9 @@ struct ExtendedSpan {
   const double* high;
   const double* low;
 
-  ExtendedSpan operator+(Index offset) const { return {.high = high + offset, .low = low + offset}; }
+  ExtendedSpan operator+(Index offset) const {
+    return {.high = high + offset, .low = low + offset};
+  }
 };
 
 struct ExtendedMatrix {
@@ -74,7 +77,21 @@ struct ExtendedMatrix {
     low[row][column] = value.low;
   }
 
-  void add(Index row, Index column, Extended value) { set(row, column, (*this)(row, column) + value); }
+  /// Copies the lower triangle of a square matrix to the upper, in blocks that stay in cache.
+  void mirror() {
+    parallel_ranges(divide_up(rows(), 16), 32 * rows(), [&](Index first, Index end) {
+      for (Index top = 16 * first; top < 16 * end; top += 16) {
+        for (Index column = top; column < rows(); ++column) {
+          for (Index row = top; row < std::min(top + 16, column); ++row)
+            set(row, column, (*this)(column, row));
+        }
+      }
+    });
+  }
+
+  void add(Index row, Index column, Extended value) {
+    set(row, column, (*this)(row, column) + value);
+  }
 };
 
 }  // namespace mlopt

@@ -140,6 +140,23 @@ MLOPT_INLINE void transpose(Doubles* square) {
   if constexpr (2 * Step < lanes) transpose<2 * Step>(square);
 }
 
+template <std::size_t... Lane>
+MLOPT_INLINE Floats join(Vector<float, lanes / 2> first, Vector<float, lanes / 2> second,
+                         std::index_sequence<Lane...> /*half*/) {
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(first, second, Lane..., (Lane + (lanes / 2))...);
+#else
+  return Floats{first[Lane]..., second[Lane]...};
+#endif
+}
+
+/// Two vectors of doubles as one of floats.
+MLOPT_INLINE Floats narrow(Doubles first, Doubles second) {
+  using Half = Vector<float, lanes / 2>;
+  return join(__builtin_convertvector(first, Half), __builtin_convertvector(second, Half),
+              std::make_index_sequence<lanes / 2>{});
+}
+
 /// One step of `sum_each`: halves the partial sums of two vectors, and holds both in one.
 template <int Step, class AnyVector>
 MLOPT_INLINE AnyVector fold(AnyVector left, AnyVector right) {

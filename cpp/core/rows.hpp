@@ -66,7 +66,9 @@ struct DenseRow {
   }
 
   [[nodiscard]] MLOPT_INLINE double dot(const double* vector) const {
-    return sum_columns(columns, [&](Index column, const auto& read) { return read(values + column) * read(vector + column); });
+    return sum_columns(columns, [&](Index column, const auto& read) {
+      return read(values + column) * read(vector + column);
+    });
   }
 
   /// Adds `weight * (row - anchor)` to `sums`, and returns the squared length of that difference.
@@ -82,7 +84,8 @@ struct DenseRow {
     const double product = sum_columns(columns, [&](Index column, const auto& read) {
       return (read(values + column) - read(anchor + column)) * read(vector + column);
     });
-    return {.squared_length = squared_distance({.values = anchor, .squared_norm = 0}), .dot = product};
+    return {.squared_length = squared_distance({.values = anchor, .squared_norm = 0}),
+            .dot = product};
   }
 
   /// Calls `visit(column, value)` for each stored value.
@@ -293,7 +296,8 @@ inline void require_finite(const Table& table, Index first, Index end) {
   with_reader(table, [&](auto& reader) {
     for (Index row = first; row < end; ++row) {
       reader[row].for_each([&](Index column, double value) {
-        if (!std::isfinite(value)) reject_non_finite(table.name, value, table.stored_row(row), column);
+        if (!std::isfinite(value))
+          reject_non_finite(table.name, value, table.stored_row(row), column);
       });
     }
   });

@@ -231,7 +231,9 @@ MLOPT_INLINE LaneBits lane_bits(Ints mask) { return _mm_movemask_ps(same_bits<__
 MLOPT_INLINE Floats sqrt(Floats values) { return _mm_sqrt_ps(values); }
 #define MLOPT_FUSING_IS_SLOW
 MLOPT_INLINE Doubles sqrt(Doubles values) { return _mm_sqrt_pd(values); }
-MLOPT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) { return Doubles{__builtin_fma(a[0], b[0], c[0]), __builtin_fma(a[1], b[1], c[1])}; }
+MLOPT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) {
+  return Doubles{__builtin_fma(a[0], b[0], c[0]), __builtin_fma(a[1], b[1], c[1])};
+}
 MLOPT_INLINE Ints round_to_ints(Floats values) { return same_bits<Ints>(_mm_cvtps_epi32(values)); }
 MLOPT_INLINE Doubles widen(const float* source) { return Doubles{source[0], source[1]}; }
 MLOPT_INLINE Floats permute(Floats values, Ints positions) {

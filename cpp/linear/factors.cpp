@@ -72,7 +72,8 @@ void PivotedFactor::factorise(const std::function<Extended(Index, Index)>& matri
     parallel_ranges(std::ssize(remaining), 100 + (2 * step), [&](Index first, Index end) {
       for (Index i = first; i < end; ++i) {
         const Index feature = remaining[i];
-        const Extended entry = (matrix(pivot, feature) - dot(rows_.row(feature), rows_.row(pivot), step)) / diagonal;
+        const Extended entry =
+            (matrix(pivot, feature) - dot(rows_.row(feature), rows_.row(pivot), step)) / diagonal;
         rows_.set(feature, step, entry);
         unexplained[feature] = unexplained[feature] - (entry * entry);
       }
@@ -85,11 +86,14 @@ bool PivotedFactor::is_noise(Index feature, double unexplained) const {
   if (unexplained <= 1 || unexplained > 1e6) return unexplained <= 1;
   const Coefficients weights = combination(feature);
   double noise = 1;
-  for (const Index other : basis_) noise += std::pow(weights[other].high * noise_[other] / noise_[feature], 2);
+  for (const Index other : basis_)
+    noise += std::pow(weights[other].high * noise_[other] / noise_[feature], 2);
   return unexplained <= noise;
 }
 
-Coefficients PivotedFactor::combination(Index feature) const { return substitute_back(rows_.row(feature)); }
+Coefficients PivotedFactor::combination(Index feature) const {
+  return substitute_back(rows_.row(feature));
+}
 
 Coefficients PivotedFactor::substitute_back(ExtendedSpan values) const {
   const auto dot = linear_kernels().dot;
@@ -98,7 +102,8 @@ Coefficients PivotedFactor::substitute_back(ExtendedSpan values) const {
   Coefficients solution(noise_.size());
   for (Index i = rank - 1; i >= 0; --i) {
     const Extended later = dot(columns_.row(i) + (i + 1), ordered.row(0) + (i + 1), rank - i - 1);
-    solution[basis_[i]] = (Extended{.high = values.high[i], .low = values.low[i]} - later) / columns_(i, i);
+    solution[basis_[i]] =
+        (Extended{.high = values.high[i], .low = values.low[i]} - later) / columns_(i, i);
     ordered.set(0, i, solution[basis_[i]]);
   }
   check_interrupt();
@@ -110,7 +115,9 @@ Coefficients PivotedFactor::solve(const Coefficients& right_side) const {
   ExtendedMatrix forward(1, std::ssize(basis_));
   for (Index i = 0; i < forward.columns(); ++i) {
     const Index feature = basis_[i];
-    forward.set(0, i, (right_side[feature] - dot(rows_.row(feature), forward.row(0), i)) / rows_(feature, i));
+    forward.set(
+        0, i,
+        (right_side[feature] - dot(rows_.row(feature), forward.row(0), i)) / rows_(feature, i));
   }
   return substitute_back(forward.row(0));
 }

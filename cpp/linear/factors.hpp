@@ -46,7 +46,8 @@ class PivotedFactor final : public Factor {
  public:
   /// `matrix` has a row and a column for each entry of `noise`.
   template <class Symmetric>
-  PivotedFactor(const Symmetric& matrix, std::vector<double> noise, const std::vector<Index>& candidates)
+  PivotedFactor(const Symmetric& matrix, std::vector<double> noise,
+                const std::vector<Index>& candidates)
       : noise_(std::move(noise)), rows_(std::ssize(noise_), std::ssize(candidates)) {
     factorise([&](Index i, Index j) { return matrix(i, j); }, candidates);
   }

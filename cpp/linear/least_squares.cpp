@@ -28,7 +28,9 @@ class Solution {
   /// Whether some direction may be no more than noise, which only pivoting can settle.
   [[nodiscard]] bool rank_in_doubt() const {
     return std::ranges::any_of(factor_.basis(), [&](Index feature) {
-      return 16 * inverse_smallest_ * std::pow(equations_.noise(feature) / equations_.norm(feature), 2) > 1;
+      return 16 * inverse_smallest_ *
+                 std::pow(equations_.noise(feature) / equations_.norm(feature), 2) >
+             1;
     });
   }
 
@@ -43,35 +45,32 @@ class Solution {
     }
   }
 
-  /// One step, which is enough while the squared condition is below 1e8.
-  void refine_against_rows(LinearPasses& passes, LeastSquaresReport& report) {
-    const Index features = equations_.features();
-    Matrix weights(equations_.targets(), 1 + features);
-    for (Index target = 0; target < weights.rows(); ++target) {
-      std::copy_n(values_.high[target], features, weights[target] + 1);
-      weights[target][0] = -remainder(target, &NormalEquations::step).high;
-    }
-    const Residuals residuals = passes.residuals(weights);
-    ++refinements_;
-    std::vector<double> squares = residuals.squares;
-    double error = plain_error;
-    for (Index target = 0; target < weights.rows(); ++target) {
-      const double* sums = residuals.gradients[target];
-      Coefficients slope(features);
-      for (Index i = 0; i < features; ++i) {
-        slope[i].high = sums[1 + i] + (equations_.step(i).high * sums[0]) -
-                        (equations_.options().penalty * values_.high[target][i]);
-      }
-      const double change = step(target, slope);
-      // What the step left, the rounding of the residuals, and the rounding of their sums.
-      const double misfit = std::sqrt(squares[target]) / size(target);
-      error = std::max(error, (change * inverse_smallest_ * relative_error()) +
-                                  (relative_error() * (std::sqrt(inverse_smallest_) + (inverse_smallest_ * misfit / 8))));
+  /// Steps until what is left to gain is negligible, and updates `report`. Returns false if the
+  /// steps do not shrink fast. `contraction` is the expected share of an error that a step leaves.
+  bool refine_against_rows(LinearPasses& passes, double contraction, LeastSquaresReport& report) {
+    std::vector<double> squares;
+    double remaining = 1;
+    for (double last = 0; remaining > accurate_enough; ++refinements_) {
+      const double change = step_against_rows(passes, squares);
+      if (last > 0) contraction = 2 * change / last;
+      if (contraction > 0.5 || refinements_ == 12) return false;
+      remaining = change * contraction;
+      last = change;
     }
     report = this->report(report.method + ", refined against the data");
     report.residual_squares = squares;
-    report.error_estimate = error;
+    // What is left, the rounding of the residuals, and the rounding of their sums.
+    double misfit = 0;
+    for (Index target = 0; target < equations_.targets(); ++target)
+      misfit = std::max(misfit, std::sqrt(squares[target]) / size(target));
+    report.error_estimate =
+        remaining +
+        (relative_error() * (std::sqrt(inverse_smallest_) + (inverse_smallest_ * misfit / 8)));
+    return true;
   }
+
+  /// What a step leaves of an error, if only the rounding of float64 moments is at fault.
+  [[nodiscard]] double plain_contraction() const { return inverse_smallest_ * relative_error(); }
 
   void shorten(const NullSpace& null_space) {
     for (Index target = 0; target < equations_.targets(); ++target) {
@@ -102,13 +101,47 @@ class Solution {
       report.intercepts.push_back(remainder(target, &NormalEquations::centre).high);
       const double squares = residual_squares(target);
       report.residual_squares.push_back(squares > residual_error(target) ? squares : 0);
-      const double sides = relative_error() + (std::sqrt(relative_error()) * equations_.error(equations_.column_of(target)) / size(target));
+      const double sides =
+          relative_error() + (std::sqrt(relative_error()) *
+                              equations_.error(equations_.column_of(target)) / size(target));
       report.error_estimate = std::max(report.error_estimate, inverse_smallest_ * sides);
     }
     return report;
   }
 
  private:
+  /// Returns the largest relative change, and the squared residuals from before it.
+  double step_against_rows(LinearPasses& passes, std::vector<double>& squares) {
+    const Index features = equations_.features();
+    Matrix weights(equations_.targets(), 1 + features);
+    for (Index target = 0; target < weights.rows(); ++target) {
+      for (Index i = 0; i < features; ++i) values_.low[target][i] = 0;
+      std::copy_n(values_.high[target], features, weights[target] + 1);
+      weights[target][0] = -remainder(target, &NormalEquations::step).high;
+    }
+    const Residuals residuals = passes.residuals(weights);
+    squares = residuals.squares;
+    double change = 0;
+    for (Index target = 0; target < weights.rows(); ++target) {
+      const double* sums = residuals.gradients[target];
+      Coefficients slope(features);
+      for (Index i = 0; i < features; ++i) {
+        slope[i].high = sums[1 + i] + (equations_.step(i).high * sums[0]) -
+                        (equations_.options().penalty * values_.high[target][i]);
+      }
+      change = std::max(change, step(target, slope));
+      // The step lowers the squares by its product with their slope, to second order.
+      for (Index i = 0; i < features; ++i) {
+        const double before = weights[target][1 + i];
+        const double moved = (values_(target, i) - Extended{.high = before}).high;
+        squares[target] -=
+            moved * (slope[i].high + (equations_.options().penalty * ((2 * before) + moved)));
+      }
+      squares[target] = std::max(squares[target], 0.0);
+    }
+    return change;
+  }
+
   /// The extreme eigenvalues: one bounded by a row sum, the other by inverse iteration.
   void estimate_spectrum() {
     const std::vector<Index>& basis = factor_.basis();
@@ -129,14 +162,16 @@ class Solution {
       for (const Index i : basis) squares += std::pow(vector[i].high / inverse_norms[i], 2);
       const double growth = std::sqrt(squares);
       if (iteration > 0) inverse_smallest_ = std::max(growth, 1.0);
-      for (const Index i : basis) vector[i] = {.high = vector[i].high / inverse_norms[i] / growth / inverse_norms[i]};
+      for (const Index i : basis)
+        vector[i] = {.high = vector[i].high / inverse_norms[i] / growth / inverse_norms[i]};
     }
   }
 
   /// Of the matrix's entries.
   [[nodiscard]] double relative_error() const {
     double error = 0;
-    for (const Index i : factor_.basis()) error = std::max(error, equations_.error(i) / equations_.norm(i));
+    for (const Index i : factor_.basis())
+      error = std::max(error, equations_.error(i) / equations_.norm(i));
     return error * error;
   }
 
@@ -144,8 +179,10 @@ class Solution {
   [[nodiscard]] double size(Index target) const {
     const Index column = equations_.column_of(target);
     double squares = 0;
-    for (Index i = 0; i < equations_.features(); ++i) squares += std::pow(values_.high[target][i] * equations_.norm(i), 2);
-    return std::max({std::sqrt(squares), 1e-3 * equations_.norm(column), equations_.error(column), 1e-300});
+    for (Index i = 0; i < equations_.features(); ++i)
+      squares += std::pow(values_.high[target][i] * equations_.norm(i), 2);
+    return std::max(
+        {std::sqrt(squares), 1e-3 * equations_.norm(column), equations_.error(column), 1e-300});
   }
 
   [[nodiscard]] Extended times_solution(Index column, Index target) const {
@@ -154,7 +191,8 @@ class Solution {
 
   [[nodiscard]] Coefficients gradient(Index target) const {
     Coefficients slope(equations_.features());
-    for (Index i = 0; i < equations_.features(); ++i) slope[i] = equations_(equations_.column_of(target), i) - times_solution(i, target);
+    for (Index i = 0; i < equations_.features(); ++i)
+      slope[i] = equations_(equations_.column_of(target), i) - times_solution(i, target);
     return slope;
   }
 
@@ -170,9 +208,11 @@ class Solution {
   }
 
   /// A quantity of the target, less the coefficients times the same quantity of the features.
-  [[nodiscard]] Extended remainder(Index target, Extended (NormalEquations::*quantity)(Index) const) const {
+  [[nodiscard]] Extended remainder(Index target,
+                                   Extended (NormalEquations::*quantity)(Index) const) const {
     Extended rest = (equations_.*quantity)(equations_.column_of(target));
-    for (Index i = 0; i < equations_.features(); ++i) rest = rest - ((equations_.*quantity)(i)*values_(target, i));
+    for (Index i = 0; i < equations_.features(); ++i)
+      rest = rest - ((equations_.*quantity)(i)*values_(target, i));
     return rest;
   }
 
@@ -189,7 +229,8 @@ class Solution {
 
   [[nodiscard]] double residual_error(Index target) const {
     double squares = std::pow(equations_.error(equations_.column_of(target)), 2);
-    for (Index i = 0; i < equations_.features(); ++i) squares += std::pow(values_.high[target][i] * equations_.error(i), 2);
+    for (Index i = 0; i < equations_.features(); ++i)
+      squares += std::pow(values_.high[target][i] * equations_.error(i), 2);
     return squares;
   }
 
@@ -201,19 +242,25 @@ class Solution {
   Index refinements_ = 0;
 };
 
-/// Nothing, if float64 moments are not enough.
-std::optional<LeastSquaresReport> solve_plain(LinearPasses& passes, const NormalEquations& equations) {
+/// Nothing, if rough or plain moments are not enough.
+std::optional<LeastSquaresReport> solve_with_rows(LinearPasses& passes,
+                                                  const NormalEquations& equations, bool rough) {
   for (Index i = 0; i < equations.features(); ++i) {
     // A column must not pass for constant because these moments are too rough to tell.
-    if (equations.norm(i) <= equations.noise(i) && 8 * equations.error(i) > equations.noise(i)) return {};
+    if (equations.norm(i) <= equations.noise(i) && 8 * equations.error(i) > equations.noise(i))
+      return {};
   }
   const PlainFactor factor(equations);
   if (!factor.exists()) return {};
   Solution solution(equations, factor);
   if (solution.squared_condition() > 1e8 || solution.rank_in_doubt()) return {};
-  LeastSquaresReport report = solution.report("Cholesky");
-  if (report.error_estimate > accurate_enough || !solution.residuals_resolved(report)) {
-    solution.refine_against_rows(passes, report);
+  // The weakest direction must stand well above what rounding alone would put there.
+  const double coarsening = rough_rounding * rough_rounding / plain_error;
+  if (rough && 32 * coarsening * solution.plain_contraction() > 1) return {};
+  LeastSquaresReport report = solution.report(rough ? "Cholesky of rounded columns" : "Cholesky");
+  if (rough || report.error_estimate > accurate_enough || !solution.residuals_resolved(report)) {
+    if (!solution.refine_against_rows(passes, rough ? 0.5 : solution.plain_contraction(), report))
+      return {};
   }
   if (report.error_estimate > 100 * accurate_enough) return {};
   return report;
@@ -237,13 +284,20 @@ LeastSquaresReport solve_moments(const Moments& moments, LeastSquaresOptions opt
   return solution.report("pivoted Cholesky in extended precision, minimum norm");
 }
 
-LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options, Moments& moments) {
-  if (!passes.extended_is_cheap()) {
-    moments = passes.moments(false);
-    if (auto report = solve_plain(passes, NormalEquations(moments, options))) return *std::move(report);
+LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options,
+                                     Moments* kept) {
+  const auto measure = [&](Precision precision) {
+    Moments moments = passes.moments(precision);
+    if (kept != nullptr) *kept = moments;
+    return moments;
+  };
+  for (const Precision precision : {Precision::rough, Precision::plain}) {
+    const bool rough = precision == Precision::rough;
+    if (!passes.worth_trying(precision) || (rough && kept != nullptr)) continue;
+    if (auto report = solve_with_rows(passes, {measure(precision), options}, rough))
+      return *std::move(report);
   }
-  moments = passes.moments(true);
-  return solve_moments(moments, options);
+  return solve_moments(measure(Precision::extended), options);
 }
 
 UnitVariances unit_variances(const Moments& moments, bool intercept) {

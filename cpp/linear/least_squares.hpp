@@ -24,9 +24,10 @@ struct LeastSquaresReport {
   std::string method;
 };
 
-/// Tries float64 moments, with refinement against the rows, and then extended ones. Leaves those
-/// that it used in `moments`.
-LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options, Moments& moments);
+/// Tries moments of rising precision, with refinement against the rows. If `kept` is set, it gets
+/// the moments that were used, and those are never rough.
+LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options,
+                                     Moments* kept);
 
 LeastSquaresReport solve_moments(const Moments& moments, LeastSquaresOptions options);
 

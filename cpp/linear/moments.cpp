@@ -26,10 +26,10 @@ void Moments::translate(const std::vector<Extended>& steps) {
     for (Index i = first; i < end; ++i) {
       for (Index j = 0; j <= i; ++j) {
         products.add(i, j, (steps[i] * new_sums[j]) + (steps[j] * old_sums[i]));
-        products.set(j, i, products(i, j));
       }
     }
   });
+  products.mirror();
   for (Index i = 0; i < size; ++i) {
     if (!std::isfinite(products.high[i][i])) reject_overflow();
   }

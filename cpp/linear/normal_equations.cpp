@@ -7,7 +7,8 @@ namespace mlopt {
 
 NormalEquations::NormalEquations(Moments moments, LeastSquaresOptions options)
     : moments_(std::move(moments)), options_(options), steps_(moments_.steps_to_means()) {
-  for (Index i = 1; i < moments_.variables() && !options.intercept; ++i) steps_[i] = {.high = moments_.shift[i]};
+  for (Index i = 1; i < moments_.variables() && !options.intercept; ++i)
+    steps_[i] = {.high = moments_.shift[i]};
   moments_.translate(steps_);
   for (Index i = 0; i < features(); ++i) {
     // Values are rounded relative to their size, whatever their spread.

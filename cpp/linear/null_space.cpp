@@ -33,11 +33,13 @@ NullSpace::NullSpace(const NormalEquations& equations, const PivotedFactor& fact
 Coefficients NullSpace::shortest(Coefficients solution) const {
   Coefficients overlaps(directions_.rows());
   for (Index row = 0; row < directions_.rows(); ++row) {
-    for (Index i = 0; i < directions_.columns(); ++i) overlaps[row] = overlaps[row] + (directions_(row, i) * solution[i]);
+    for (Index i = 0; i < directions_.columns(); ++i)
+      overlaps[row] = overlaps[row] + (directions_(row, i) * solution[i]);
   }
   const Coefficients amounts = gram_->solve(overlaps);
   for (Index row = 0; row < directions_.rows(); ++row) {
-    for (Index i = 0; i < directions_.columns(); ++i) solution[i] = solution[i] - (amounts[row] * directions_(row, i));
+    for (Index i = 0; i < directions_.columns(); ++i)
+      solution[i] = solution[i] - (amounts[row] * directions_(row, i));
   }
   return solution;
 }

@@ -16,10 +16,16 @@ from mlopt.linear._summary import Summary
 __all__ = [
     "ElbowResult",
     "KMeans",
-    "LinearRegression", "Moments", "Result", "Ridge", "RidgeCV", "Summary",
+    "LinearRegression",
+    "Moments",
+    "Result",
+    "Ridge",
+    "RidgeCV",
+    "Summary",
     "__version__",
     "elbow",
     "geometric_median",
-    "lstsq", "plot",
+    "lstsq",
+    "plot",
     "show_config",
 ]

@@ -81,7 +81,9 @@ def as_targets(y: Any, n_rows: int, name: str) -> tuple[Table, bool]:
             f"{name} must have one entry or one row for each of the {n_rows} rows, "
             f"got shape {values.shape}."
         )
-    return as_table(values.reshape(n_rows, 1) if values.ndim == 1 else values, name), values.ndim == 1
+    return as_table(
+        values.reshape(n_rows, 1) if values.ndim == 1 else values, name
+    ), values.ndim == 1
 
 
 def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
@@ -149,7 +151,9 @@ def _check_shape(name: str, shape: tuple[int, ...]) -> None:
         )
     if 0 in shape:
         lacking = "sample(s)" if shape[0] == 0 else "feature(s)"
-        raise ValueError(f"{name} has 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
+        raise ValueError(
+            f"{name} has 0 {lacking} (shape={shape}) while a minimum of 1 is required."
+        )
 
 
 def _check_numeric(name: str, dtype: np.dtype[Any]) -> None:
@@ -175,7 +179,9 @@ def _frame_values(frame: Any, name: str) -> NDArray[Any]:
     dtypes = set(frame.dtypes)
     if hasattr(frame, "iloc"):
         plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
-        columns = (_pandas_column(f"Column {label!r} of {name}", column) for label, column in frame.items())
+        columns = (
+            _pandas_column(f"Column {label!r} of {name}", column) for label, column in frame.items()
+        )
     else:
         plain = all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
         columns = (column.to_numpy() for column in frame.iter_columns())

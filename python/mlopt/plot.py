@@ -61,7 +61,7 @@ def clusters(X: Any, model: "KMeans", ax: "Axes | None" = None) -> "Axes":
 
 
 def fit(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
-    """Draw a regression's data and its fit: against X if that is one column, else the prediction."""
+    """Draw a regression's data and fit, against X if that is one column, else the prediction."""
     table = as_table(X)
     truth, predictions, target_name = _one_target(X, y, model)
     across, name = predictions, "prediction"
@@ -73,7 +73,9 @@ def fit(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
     order = np.argsort(across)
     ax.plot(across[order], predictions[order], color="C3", label="fit")
     _name_axes(ax, name, target_name)
-    ax.legend(loc="upper left" if predictions[order[0]] <= predictions[order[-1]] else "upper right")
+    ax.legend(
+        loc="upper left" if predictions[order[0]] <= predictions[order[-1]] else "upper right"
+    )
     return ax
 
 

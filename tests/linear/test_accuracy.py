@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import exact
-from mlopt import LinearRegression, Ridge, lstsq
+from mlopt import LinearRegression, Moments, Ridge, lstsq
 
 NIST = "Filip Longley NoInt1 NoInt2 Norris Pontius".split() + [f"Wampler{i}" for i in range(1, 6)]
 
@@ -47,7 +47,9 @@ def test_against_rational_arithmetic(condition, noise, intercept):
     for copies in (1, 200):  # Repeats leave the answer as it is, and take it down the large route.
         rows = np.tile(np.arange(61), copies)
         model = LinearRegression(fit_intercept=intercept).fit(X[rows], y[rows], weights[rows])
-        norms = (X - intercept * X.mean(axis=0)).std(axis=0) if intercept else np.abs(X).mean(axis=0)
+        norms = (
+            (X - intercept * X.mean(axis=0)).std(axis=0) if intercept else np.abs(X).mean(axis=0)
+        )
         error = exact.relative_error(model.coef_ * norms, expected * norms)
         assert model.rank_ == 5
         assert error <= max(30 * model.result_.error_estimate, 1e-15)
@@ -82,6 +84,23 @@ def test_lstsq_matches_numpy(shape, layout):
     true_condition = np.linalg.cond(A / np.linalg.norm(A, axis=0))
     assert true_condition / 3 < result.condition < true_condition * 3
     assert lstsq(layout(A), b).x.shape == shape[1:]
+
+
+@pytest.mark.usefixtures("each_level")
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize(("condition", "rounded"), [(3, True), (100, True), (3e3, False)])
+@pytest.mark.parametrize("penalty", [0, 1e-4])
+def test_rounded_columns_only_precondition(penalty, condition, rounded, layout):
+    X, y = exact.regression(2101, 170, condition, noise=0.01)
+    weights = np.arange(len(X)) % 3
+    model = Ridge(penalty).fit(layout(X), y, weights)
+    accurate = Ridge(penalty).fit_moments(Moments().update(X, y, weights))
+    assert ("rounded columns" in model.result_.method) == rounded
+    norms = X.std(axis=0)
+    error = exact.relative_error(model.coef_ * norms, accurate.coef_ * norms)
+    assert error < min(3 * model.result_.error_estimate, 1e-12)
+    assert model.intercept_ == pytest.approx(accurate.intercept_, rel=1e-10)
+    assert model.result_.residual_norm == pytest.approx(accurate.result_.residual_norm, rel=1e-10)
 
 
 def test_tall_float32_gives_the_float64_answer():

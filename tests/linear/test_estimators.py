@@ -32,7 +32,9 @@ ALPHAS = np.geomspace(1e-3, 1e3, 7)
     ],
 )
 def test_agrees_with_scikit_learn(name, options, attributes):
-    ours, theirs = (getattr(one, name)(**options).fit(X, Y, WEIGHTS) for one in (mlopt, linear_model))
+    ours, theirs = (
+        getattr(one, name)(**options).fit(X, Y, WEIGHTS) for one in (mlopt, linear_model)
+    )
     assert ours.get_params().keys() >= theirs.get_params().keys()
     for attribute in ["coef_", "intercept_", *attributes]:
         assert_allclose(getattr(ours, attribute), getattr(theirs, attribute), rtol=1e-7)
@@ -55,9 +57,19 @@ def test_leave_one_out_is_exact(shape, intercept, layout):
         assert model.cv_results_[row, position] == pytest.approx(error, rel=1e-7)
 
 
-@pytest.mark.parametrize("container", [list, pd.Series, pl.Series, lambda v: pd.array(v, "Float64")])
+@pytest.mark.parametrize(
+    "container", [list, pd.Series, pl.Series, lambda v: pd.array(v, "Float64")]
+)
 def test_targets_in_any_container(container):
     assert_array_equal(Ridge().fit(X, container(y)).coef_, Ridge().fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "RidgeCV"])
+def test_shapes_for_a_y_of_one_column(name):
+    ours, theirs = (getattr(one, name)().fit(X, y[:, None]) for one in (mlopt, linear_model))
+    assert_allclose(ours.coef_, theirs.coef_, strict=True)
+    assert_allclose(ours.intercept_, theirs.intercept_, strict=True)
+    assert_allclose(ours.predict(X), theirs.predict(X), strict=True)
 
 
 @pytest.mark.parametrize("shape", [(80, 5), (30_000, 5), (40, 400)])

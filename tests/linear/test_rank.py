@@ -74,6 +74,17 @@ def test_fewer_rows_than_columns(shape, repeats, penalty, layout):
     assert_allclose(lstsq(layout(X), Y).x, np.linalg.pinv(X, 1e-10) @ Y, atol=1e-11)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_one_dependence_among_many_columns(seed):
+    """Rounding to int16 must not make the dummies look independent."""
+    rng = np.random.default_rng(seed)
+    X = np.hstack([rng.normal(size=(3000, 170)), dummies(3000, 3, seed)])
+    y = X @ rng.normal(size=173) + rng.normal(size=3000)
+    model = LinearRegression().fit(X, y)
+    assert model.rank_ == 172
+    assert_allclose(model.coef_, exact.shortest(X, y)[1], atol=1e-11)
+
+
 def test_wide_routes_and_ranks():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60, 900)), rng.normal(size=60)
@@ -94,6 +105,8 @@ def test_very_sparse_tables(n_columns):
     model = Ridge(0.1).fit(X, y, weights)
     assert (model.result_.method == "LSQR") == (n_columns > 2000)
     dense = Ridge(0.1).fit(X.toarray(), y, weights)
-    assert exact.relative_error(model.coef_, dense.coef_) <= max(model.result_.error_estimate, 1e-12)
+    assert exact.relative_error(model.coef_, dense.coef_) <= max(
+        model.result_.error_estimate, 1e-12
+    )
     assert model.result_.success
     assert model.intercept_ == pytest.approx(dense.intercept_, rel=1e-8)

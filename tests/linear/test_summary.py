@@ -21,7 +21,9 @@ def test_matches_weighted_least_squares(n_rows):
     assert table.degrees_of_freedom == freedom
     assert_allclose(table.standard_errors, errors, rtol=1e-9)
     assert_allclose(table.p_values, 2 * stats.t.sf(np.abs(coefficients / errors), freedom), 1e-6)
-    assert_allclose(table.confidence_intervals.T, stats.t.interval(0.9, freedom, coefficients, errors))
+    assert_allclose(
+        table.confidence_intervals.T, stats.t.interval(0.9, freedom, coefficients, errors)
+    )
     total = weights @ (y - np.average(y, weights=weights)) ** 2
     assert table.r_squared == pytest.approx(1 - squares / total)
     assert table.residual_deviation == pytest.approx(np.sqrt(squares / freedom))

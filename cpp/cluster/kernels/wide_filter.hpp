@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "cluster/kernels/filter.hpp"
-#include "cluster/kernels/integer_products.hpp"
 #include "core/buffer.hpp"
+#include "core/integer_products.hpp"
 #include "core/threads.hpp"
 
 MLOPT_KERNELS_BEGIN

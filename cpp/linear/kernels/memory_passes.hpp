@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/interrupt.hpp"
-#include "linear/kernels/variables.hpp"
+#include "linear/kernels/rough_products.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -25,41 +25,56 @@ class MemoryLinearPasses final : public LinearPasses {
   }
 
   /// Unshifted sparse columns need the precision, to be centred afterwards.
-  [[nodiscard]] bool extended_is_cheap() const override {
-    return mostly_zero_ || rows_ * variables_ * variables_ < 200'000;
+  [[nodiscard]] bool worth_trying(Precision precision) const override {
+    if (mostly_zero_ || rows_ * variables_ * variables_ < 200'000) return false;
+    // Rough moments need a few passes for each target, which only many columns repay.
+    const Index repaying = problem_.features.column_stride == 1 ? 90 : 160;
+    return precision != Precision::rough || features_ > repaying * problem_.targets.columns;
   }
 
-  Moments moments(bool extended) override {
-    Moments moments{.rows = rows_, .precisions = problem_.precisions, .shift = shift_,
-                    .products = sum_stripes(variables_, variables_, [&](Index first, Index end, ExtendedMatrix& sums) {
-                      if (mostly_zero_) {
-                        add_sparse_products(first, end, sums);
-                      } else {
-                        for_each_tile(first, end, extended, [&](const VariableTile& tile) { add_products(tile, extended, sums); });
-                      }
-                    }),
+  Moments moments(Precision precision) override {
+    const bool extended = precision == Precision::extended;
+    const auto add = [&](Index first, Index end, ExtendedMatrix& sums) {
+      if (mostly_zero_) {
+        add_sparse_products(first, end, sums);
+      } else if (precision == Precision::rough) {
+        RoughProducts rough(variables_, std::min(tile_rows(), end - first));
+        for_each_tile(first, end, false, [&](const VariableTile& tile) { rough.add(tile, sums); });
+        rough.recentre(sums);
+      } else {
+        for_each_tile(first, end, extended,
+                      [&](const VariableTile& tile) { add_products(tile, extended, sums); });
+      }
+    };
+    Moments moments{.rows = rows_,
+                    .precisions = problem_.precisions,
+                    .shift = shift_,
+                    .products = sum_stripes(variables_, variables_, add),
                     .errors = {}};
+    moments.products.mirror();
     for (Index i = 0; i < variables_; ++i) {
-      for (Index j = 0; j < i; ++j) moments.products.set(j, i, moments.products(i, j));
       const double square = moments.products.high[i][i];
       if (!std::isfinite(square)) reject_values();
       // Row by row, sparse sums round more often.
-      const double growth = mostly_zero_ ? std::max(1.0, std::sqrt(static_cast<double>(rows_)) / 16) : 1;
-      moments.errors.push_back(std::sqrt(extended ? growth * extended_error : plain_error) * std::sqrt(square));
+      const double growth =
+          mostly_zero_ ? std::max(1.0, std::sqrt(static_cast<double>(rows_)) / 16) : 1;
+      moments.errors.push_back(std::sqrt(extended ? growth * extended_error : plain_error) *
+                               std::sqrt(square));
     }
     return moments;
   }
 
   Residuals residuals(const Matrix& weights) override {
     const Index targets = weights.rows();
-    const ExtendedMatrix totals = sum_stripes(targets, features_ + 2, [&](Index first, Index end, ExtendedMatrix& sums) {
-      std::vector<double> residual;
-      for_each_tile(first, end, false, [&](const VariableTile& tile) {
-        for (Index target = 0; target < targets; ++target) add_residuals(tile, target, weights[target], residual, sums);
-      });
-    });
+    const ExtendedMatrix totals =
+        sum_stripes(targets, features_ + 2, [&](Index first, Index end, ExtendedMatrix& sums) {
+          // Short runs in float64, added up in extended precision, round little.
+          for (Index row = first; row < end; row += 256)
+            add_residuals(row, std::min(row + 256, end), weights, sums);
+        });
     Residuals residuals{.gradients = totals.high, .squares = {}};
-    for (Index target = 0; target < targets; ++target) residuals.squares.push_back(totals.high[target][features_ + 1]);
+    for (Index target = 0; target < targets; ++target)
+      residuals.squares.push_back(totals.high[target][features_ + 1]);
     return residuals;
   }
 
@@ -77,7 +92,8 @@ class MemoryLinearPasses final : public LinearPasses {
     std::vector<double> values(sample.rows());
     for (Index column = 0; column < table.columns; ++column) {
       for (Index i = 0; i < sample.rows(); ++i) values[i] = sample[i][column];
-      if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) reject_values();
+      if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+        reject_values();
       std::ranges::sort(values);
       const double size = std::max(-values.front(), values.back());
       if (size > 0 && size < 1e-80 && is_tiny_throughout(table, column)) reject_underflow();
@@ -89,7 +105,9 @@ class MemoryLinearPasses final : public LinearPasses {
     return with_reader(table, [&](auto& reader) {
       bool tiny = true;
       for (Index row = 0; row < rows_ && tiny; ++row) {
-        reader[row].for_each([&](Index column, double value) { tiny = tiny && (column != wanted || std::abs(value) < 1e-80); });
+        reader[row].for_each([&](Index column, double value) {
+          tiny = tiny && (column != wanted || std::abs(value) < 1e-80);
+        });
       }
       return tiny;
     });
@@ -100,16 +118,22 @@ class MemoryLinearPasses final : public LinearPasses {
   /// Adds up `add(first row, end row, sums)` over stripes that depend on the shape alone. When the
   /// sums are too large to have several copies, the threads share each tile's columns instead.
   template <class Add>
-  [[nodiscard]] ExtendedMatrix sum_stripes(Index sum_rows, Index sum_columns, const Add& add) const {
+  [[nodiscard]] ExtendedMatrix sum_stripes(Index sum_rows, Index sum_columns,
+                                           const Add& add) const {
     const Index tiles = divide_up(rows_, tile_rows());
     const Index affordable = (Index{1} << 19) / (sum_rows * sum_columns);
-    const Index count = affordable < 4 || variables_ > 512 ? 1 : std::clamp<Index>(tiles / 4, 1, std::min<Index>(affordable, 32));
+    // Sparse rows have no tiles to share, so they take a few copies of larger sums.
+    const Index shared = mostly_zero_ ? (Index{1} << 22) / (sum_rows * sum_columns) : 1;
+    const Index copies =
+        affordable < 4 ? std::clamp<Index>(shared, 1, 4) : std::min<Index>(affordable, 32);
+    const Index count = std::clamp<Index>(tiles / 4, 1, copies);
     const Blocks stripes{.total = rows_, .size = divide_up(tiles, count) * tile_rows()};
     std::vector<ExtendedMatrix> sums(stripes.count());
-    parallel_for(stripes.count(), static_cast<double>(rows_ * variables_) * 4, [&](Index stripe, int) {
-      sums[stripe] = ExtendedMatrix(sum_rows, sum_columns);
-      add(stripes.first(stripe), stripes.end(stripe), sums[stripe]);
-    });
+    parallel_for(stripes.count(), static_cast<double>(rows_ * variables_) * 4,
+                 [&](Index stripe, int) {
+                   sums[stripe] = ExtendedMatrix(sum_rows, sum_columns);
+                   add(stripes.first(stripe), stripes.end(stripe), sums[stripe]);
+                 });
     for (Index stripe = 1; stripe < stripes.count(); ++stripe) {
       for (Index i = 0; i < sum_rows; ++i) {
         for (Index j = 0; j < sum_columns; ++j) sums[0].add(i, j, sums[stripe](i, j));
@@ -131,24 +155,34 @@ class MemoryLinearPasses final : public LinearPasses {
   void add_products(const VariableTile& tile, bool extended, ExtendedMatrix& sums) const {
     const Blocks bands{.total = variables_, .size = 8 * columns_at_once};
     const Index count = tile.padded_rows();
-    parallel_for(bands.count(), static_cast<double>(count * variables_ * variables_) / 16, [&](Index band, int) {
-      for (Index j = 0; j < bands.end(band); j += columns_at_once) {
-        for (Index i = std::max(j, bands.first(band)); i < bands.end(band); i += columns_at_once) {
-          const auto wanted = [&](Index row, Index column) { return i + row < variables_ && j + column <= i + row; };
-          if (!extended) {
-            plain_dots<columns_at_once, columns_at_once>(tile.weighted(i), tile.column(j), tile.stride(), count, [&](Index row, Index column, double product) {
-              if (wanted(row, column)) sums.add(i + row, j + column, {.high = product});
-            });
-            continue;
-          }
-          for (Index cell = 0; cell < columns_at_once * columns_at_once; ++cell) {
-            const Index row = cell / columns_at_once;
-            const Index column = cell % columns_at_once;
-            if (wanted(row, column)) sums.add(i + row, j + column, extended_dot(tile.exact_weighted(i + row), tile.exact_column(j + column), count));
-          }
-        }
-      }
-    });
+    parallel_for(bands.count(), static_cast<double>(count * variables_ * variables_) / 16,
+                 [&](Index band, int) {
+                   for (Index j = 0; j < bands.end(band); j += columns_at_once) {
+                     for (Index i = std::max(j, bands.first(band)); i < bands.end(band);
+                          i += columns_at_once) {
+                       const auto wanted = [&](Index row, Index column) {
+                         return i + row < variables_ && j + column <= i + row;
+                       };
+                       if (!extended) {
+                         plain_dots<columns_at_once, columns_at_once>(
+                             tile.weighted(i), tile.column(j), tile.stride(), count,
+                             [&](Index row, Index column, double product) {
+                               if (wanted(row, column))
+                                 sums.add(i + row, j + column, {.high = product});
+                             });
+                         continue;
+                       }
+                       for (Index cell = 0; cell < columns_at_once * columns_at_once; ++cell) {
+                         const Index row = cell / columns_at_once;
+                         const Index column = cell % columns_at_once;
+                         if (wanted(row, column))
+                           sums.add(i + row, j + column,
+                                    extended_dot(tile.exact_weighted(i + row),
+                                                 tile.exact_column(j + column), count));
+                       }
+                     }
+                   }
+                 });
   }
 
   void add_sparse_products(Index first, Index end, ExtendedMatrix& sums) const {
@@ -157,38 +191,63 @@ class MemoryLinearPasses final : public LinearPasses {
     with_sparse_reader(problem_.features, [&](auto& reader) {
       for (Index row = first; row < end; ++row) {
         entries.assign(1, {0, {.high = 1}});
-        reader[row].for_each([&](Index column, double value) { entries.emplace_back(1 + column, Extended{.high = value}); });
+        reader[row].for_each([&](Index column, double value) {
+          entries.emplace_back(1 + column, Extended{.high = value});
+        });
         copy_row(problem_.targets, row, targets.data());
         for (Index variable = 1 + features_; variable < variables_; ++variable) {
-          entries.emplace_back(variable, two_sum(targets[variable - 1 - features_], -shift_[variable]));
+          entries.emplace_back(variable,
+                               two_sum(targets[variable - 1 - features_], -shift_[variable]));
         }
         for (Index i = 0; i < std::ssize(entries); ++i) {
           const Extended weighted = entries[i].second * Extended{.high = problem_.weights[row]};
-          for (Index j = 0; j <= i; ++j) sums.add(entries[i].first, entries[j].first, weighted * entries[j].second);
+          for (Index j = 0; j <= i; ++j)
+            sums.add(entries[i].first, entries[j].first, weighted * entries[j].second);
         }
         if (row % 64 == 0) check_interrupt();
       }
     });
   }
 
-  /// The line of `sums` gets the products with the constant and the features, then the squares.
-  void add_residuals(const VariableTile& tile, Index target, const double* weights, std::vector<double>& residual, ExtendedMatrix& sums) const {
-    const Index count = tile.padded_rows();
-    residual.assign(tile.column(1 + features_ + target), tile.column(1 + features_ + target) + count);
-    double* const values = residual.data();
-    for (Index variable = 0; variable <= features_; ++variable) {
-      const Doubles weight = broadcast(-weights[variable]);
-      const double* column = tile.column(variable);
-      for (Index row = 0; row < count; row += double_lanes) store(values + row, multiply_add(weight, load(column + row), load(values + row)));
-    }
-    for (Index variable = 0; variable <= features_; variable += columns_at_once) {
-      plain_dots<columns_at_once, 1>(tile.weighted(variable), values, tile.stride(), count, [&](Index i, Index, double product) {
-        if (variable + i <= features_) sums.add(target, variable + i, {.high = product});
+  /// A target's line of `sums` gets the products with the constant and the features, then the
+  /// squares.
+  void add_residuals(Index first, Index end, const Matrix& weights, ExtendedMatrix& sums) const {
+    Matrix run(sums.rows(), sums.columns());
+    const Index targets = run.rows();
+    Matrix truth(end - first, targets);
+    with_dense_reader(problem_.targets, [&](auto& reader) {
+      for (Index row = first; row < end; ++row) {
+        reader[row].for_each([&](Index target, double value) {
+          truth[row - first][target] = value - shift_[1 + features_ + target];
+        });
+      }
+    });
+    const double* const shift = shift_.data() + 1;
+    const auto add_row = [&](Index row, auto values) MLOPT_INLINE_LAMBDA {
+      for (Index target = 0; target < targets; ++target) {
+        const double residual = truth[row - first][target] - weights[target][0] -
+                                values.products(weights[target] + 1, shift).dot;
+        const double weighted = problem_.weights[row] * residual;
+        values.add_to(run[target] + 1, weighted, shift);
+        run[target][0] += weighted;
+        run[target][features_ + 1] += weighted * residual;
+      }
+    };
+    if (problem_.features.sparse()) {
+      std::vector<double> dense(features_);
+      for (Index row = first; row < end; ++row) {
+        copy_row(problem_.features, row, dense.data());
+        add_row(row, DenseRow<double>{.values = dense.data(), .columns = features_});
+      }
+    } else {
+      with_dense_reader(problem_.features, [&](auto& reader) {
+        for (Index row = first; row < end; ++row) add_row(row, reader[row]);
       });
     }
-    Doubles squares{};
-    for (Index row = 0; row < count; row += double_lanes) squares += load(tile.weighted(0) + row) * load(values + row) * load(values + row);
-    sums.add(target, features_ + 1, {.high = sum(squares)});
+    for (Index target = 0; target < targets; ++target) {
+      for (Index i = 0; i < run.columns(); ++i) sums.add(target, i, {.high = run[target][i]});
+    }
+    check_interrupt();
   }
 
   Regression problem_;

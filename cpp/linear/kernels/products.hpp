@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/double_double.hpp"
-#include "core/simd.hpp"
+#include "core/rows.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -17,7 +17,8 @@ struct ExtendedSums {
 
   MLOPT_INLINE void add(Doubles left, Doubles left_low, Doubles right, Doubles right_low) {
     const Doubles product = left * right;
-    const Doubles error = fused(left, right_low, fused(left_low, right, fused(left, right, -product)));
+    const Doubles error =
+        fused(left, right_low, fused(left_low, right, fused(left, right, -product)));
     const Doubles total = high + product;
     const Doubles from_product = total - high;
     low += ((high - (total - from_product)) + (product - from_product)) + error;
@@ -34,12 +35,18 @@ inline Extended extended_dot(ExtendedSpan left, ExtendedSpan right, Index count)
     for (const Index end = std::min(count, i + 256); i + double_lanes <= end; i += double_lanes) {
       sums.add(load(left.high + i), load(left.low + i), load(right.high + i), load(right.low + i));
     }
-    for (int lane = 0; lane < double_lanes; ++lane) total = total + two_sum(sums.high[lane], sums.low[lane]);
+    for (int lane = 0; lane < double_lanes; ++lane)
+      total = total + two_sum(sums.high[lane], sums.low[lane]);
   }
   for (; i < count; ++i) {
-    total = total + (Extended{.high = left.high[i], .low = left.low[i]} * Extended{.high = right.high[i], .low = right.low[i]});
+    total = total + (Extended{.high = left.high[i], .low = left.low[i]} *
+                     Extended{.high = right.high[i], .low = right.low[i]});
   }
   return total;
+}
+
+inline double plain_dot(const double* left, const double* right, Index count) {
+  return DenseRow<double>{.values = left, .columns = count}.dot(right);
 }
 
 /// All products of `Left` columns with `Right` columns, which lie `stride` apart. `count` is a
@@ -53,7 +60,8 @@ MLOPT_INLINE void plain_dots(const double* left, const double* right, Index stri
     for (int j = 0; j < Right; ++j) {
       const Doubles value = load(right + (j * stride) + row);
       MLOPT_UNROLL
-      for (int i = 0; i < Left; ++i) sums[i][j] = multiply_add(load(left + (i * stride) + row), value, sums[i][j]);
+      for (int i = 0; i < Left; ++i)
+        sums[i][j] = multiply_add(load(left + (i * stride) + row), value, sums[i][j]);
     }
   }
   MLOPT_UNROLL

@@ -39,7 +39,8 @@ struct Band {
     }
     for (Index column = first_column; column < end_column; ++column) {
       for (Index row = whole; row < rows; ++row) {
-        target[(column * stride) + row] = start<Value>(row)[column * table.column_stride] - shift[column];
+        target[(column * stride) + row] =
+            start<Value>(row)[column * table.column_stride] - shift[column];
       }
     }
   }
@@ -47,7 +48,8 @@ struct Band {
  private:
   template <class Value>
   [[nodiscard]] MLOPT_INLINE const Value* start(Index row) const {
-    return static_cast<const Value*>(table.values) + (table.stored_row(first_row + row) * table.row_stride);
+    return static_cast<const Value*>(table.values) +
+           (table.stored_row(first_row + row) * table.row_stride);
   }
 
   template <class Value>
@@ -69,9 +71,11 @@ struct Band {
     const Index ahead = (band.table.columns <= 64 ? count : 16) * band.table.row_stride;
     for (Index row = 0; row < count; row += double_lanes) {
       const Value* sources[double_lanes];
-      for (Index lane = 0; lane < double_lanes; ++lane) sources[lane] = band.start<Value>(row + lane);
+      for (Index lane = 0; lane < double_lanes; ++lane)
+        sources[lane] = band.start<Value>(row + lane);
       for (Index next = band.first_column; next < band.end_column; next += double_lanes) {
-        const Index column = std::min(next, band.end_column - double_lanes);  // The last may overlap.
+        const Index column =
+            std::min(next, band.end_column - double_lanes);  // The last may overlap.
         Doubles square[double_lanes];
         MLOPT_UNROLL
         for (Index lane = 0; lane < double_lanes; ++lane) {
@@ -80,7 +84,8 @@ struct Band {
         }
         transpose(square);
         MLOPT_UNROLL
-        for (Index lane = 0; lane < double_lanes; ++lane) store(band.target + ((column + lane) * band.stride) + row, square[lane]);
+        for (Index lane = 0; lane < double_lanes; ++lane)
+          store(band.target + ((column + lane) * band.stride) + row, square[lane]);
       }
     }
   }
@@ -89,7 +94,8 @@ struct Band {
 class VariableTile {
  public:
   /// With `extended`, it also keeps what rounding takes from each difference and product.
-  VariableTile(const Regression& problem, const std::vector<double>& shift, Index most_rows, bool extended)
+  VariableTile(const Regression& problem, const std::vector<double>& shift, Index most_rows,
+               bool extended)
       : problem_(problem),
         shift_(shift),
         zeros_(extended ? shift.size() : 0),
@@ -110,7 +116,9 @@ class VariableTile {
   [[nodiscard]] const double* weighted(Index variable) const {
     return problem_.weights.values != nullptr ? weighted_[variable] : values_[variable];
   }
-  [[nodiscard]] ExtendedSpan exact_column(Index variable) const { return {.high = values_[variable], .low = lows_[variable]}; }
+  [[nodiscard]] ExtendedSpan exact_column(Index variable) const {
+    return {.high = values_[variable], .low = lows_[variable]};
+  }
   [[nodiscard]] ExtendedSpan exact_weighted(Index variable) const {
     if (problem_.weights.values == nullptr) return exact_column(variable);
     return {.high = weighted_[variable], .low = weighted_lows_[variable]};
@@ -124,26 +132,37 @@ class VariableTile {
     for (Index variable = 0; variable < std::ssize(shift_); ++variable) {
       if (extended_) shift_exactly(variable, count);
       std::fill(values_[variable] + count, values_[variable] + padded_rows_, 0.0);
-      if (problem_.weights.values != nullptr) weigh(variable, problem_.weights.values + first, count);
+      if (problem_.weights.values != nullptr)
+        weigh(variable, problem_.weights.values + first, count);
     }
   }
 
  private:
   /// Subtracts the shift too, unless that has to be exact.
   void copy(const Table& table, Index first_variable, Index first, Index count) {
-    const auto shift = [&](Index column) { return extended_ ? 0 : shift_[first_variable + column]; };
+    const auto shift = [&](Index column) {
+      return extended_ ? 0 : shift_[first_variable + column];
+    };
     if (table.sparse()) {
-      for (Index column = 0; column < table.columns; ++column) std::fill_n(values_[first_variable + column], count, -shift(column));
+      for (Index column = 0; column < table.columns; ++column)
+        std::fill_n(values_[first_variable + column], count, -shift(column));
       with_sparse_reader(table, [&](auto& reader) {
         for (Index row = 0; row < count; ++row) {
-          reader[first + row].for_each([&](Index column, double value) { values_[first_variable + column][row] += value; });
+          reader[first + row].for_each(
+              [&](Index column, double value) { values_[first_variable + column][row] += value; });
         }
       });
       return;
     }
     const auto copy_band = [&](Index first_column, Index end_column) {
-      const Band band{.table = table, .first_column = first_column, .end_column = end_column, .first_row = first, .rows = count,
-                      .shift = extended_ ? zeros_.data() : shift_.data() + first_variable, .target = values_[first_variable], .stride = stride()};
+      const Band band{.table = table,
+                      .first_column = first_column,
+                      .end_column = end_column,
+                      .first_row = first,
+                      .rows = count,
+                      .shift = extended_ ? zeros_.data() : shift_.data() + first_variable,
+                      .target = values_[first_variable],
+                      .stride = stride()};
       table.single_precision ? band.copy<float>() : band.copy<double>();
     };
     const Blocks bands{.total = table.columns, .size = 64};
@@ -151,7 +170,8 @@ class VariableTile {
       copy_band(0, table.columns);
       return;
     }
-    parallel_for(bands.count(), static_cast<double>(count * table.columns), [&](Index band, int) { copy_band(bands.first(band), bands.end(band)); });
+    parallel_for(bands.count(), static_cast<double>(count * table.columns),
+                 [&](Index band, int) { copy_band(bands.first(band), bands.end(band)); });
   }
 
   void shift_exactly(Index variable, Index count) {
@@ -172,7 +192,8 @@ class VariableTile {
     for (Index row = 0; row < count; ++row) high[row] = weights[row] * values[row];
     if (!extended_) return;
     for (Index row = 0; row < count; ++row) {
-      weighted_lows_[variable][row] = __builtin_fma(weights[row], values[row], -high[row]) + (weights[row] * lows_[variable][row]);
+      weighted_lows_[variable][row] = __builtin_fma(weights[row], values[row], -high[row]) +
+                                      (weights[row] * lows_[variable][row]);
     }
   }
 

@@ -70,7 +70,9 @@ def solve_by_svd(problem: CentredProblem, penalty: float) -> "LeastSquaresReport
     if len(used) and penalty:
         coefficients[:, used], singular_values = _ridge(design[:, used], problem.targets, penalty)
     elif len(used):
-        coefficients[:, used], singular_values = _shortest(design[:, used], noise[used], problem.targets)
+        coefficients[:, used], singular_values = _shortest(
+            design[:, used], noise[used], problem.targets
+        )
     condition = float(singular_values[0] / singular_values[-1]) if len(singular_values) else 1.0
     return {
         "coefficients": coefficients,

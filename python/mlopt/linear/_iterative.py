@@ -55,4 +55,6 @@ def _error(run: tuple[Any, ...]) -> float:
     if iterations == 0 or length == 0:
         return 0.0
     inverse = condition / norm
-    return float(max(min(gradient * inverse, residual) * inverse / length, 2.0**-53 * _condition(run)))
+    return float(
+        max(min(gradient * inverse, residual) * inverse / length, 2.0**-53 * _condition(run))
+    )

@@ -16,7 +16,9 @@ def leave_one_out_residuals(problem: CentredProblem, alphas: Array) -> Array:
             f"Leave-one-out needs X to have at most {LARGEST_FACTORISATION} rows or columns, "
             f"got {size} or more of each. Pass cv=5 instead."
         )
-    return (_from_columns if problem.n_rows > problem.n_columns + 1 else _from_rows)(problem, alphas)
+    return (_from_columns if problem.n_rows > problem.n_columns + 1 else _from_rows)(
+        problem, alphas
+    )
 
 
 def _from_columns(problem: CentredProblem, alphas: Array) -> Array:

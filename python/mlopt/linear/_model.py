@@ -52,6 +52,8 @@ class PenalisedLeastSquares(LinearModel):
     positive: bool
     statistics: bool
     moments_: Moments | None
+    _flattens_one_target = False
+    """scikit-learn's estimators differ on the shape of `coef_` for a y of one column."""
 
     def _penalties(self, n_targets: int) -> NDArray[np.float64]:
         """Check the subclass's own parameters, and return each target's penalty."""
@@ -118,9 +120,10 @@ class PenalisedLeastSquares(LinearModel):
         result = to_result(report, flat, penalties)
         if not result.success:
             warnings.warn(result.message, ConvergenceWarning, stacklevel=4)
+        one_row = flat or (n_targets == 1 and self._flattens_one_target)
         intercepts = float(report["intercepts"][0]) if flat else report["intercepts"]
         return {
-            "coef_": report["coefficients"][0] if flat else report["coefficients"],
+            "coef_": report["coefficients"][0] if one_row else report["coefficients"],
             "intercept_": intercepts if self.fit_intercept else 0.0,
             "result_": result,
             **self._own_attributes(report),

@@ -25,7 +25,7 @@ class LinearRegression(PenalisedLeastSquares):
     ----------
     fit_intercept : bool, default True
     statistics : bool, default False
-        Keep the moments, for `summary` and `partial_fit`, even with more than 256 columns.
+        Keep the moments, for `summary` and `partial_fit`, even with more than 64 columns.
     positive : bool, default False
         True is not supported.
     copy_X, tol, n_jobs
@@ -79,7 +79,7 @@ class LinearRegression(PenalisedLeastSquares):
         products = moments.cross_products[:size, :size]
         if not self._fitted_intercept:
             products += moments.weight * np.outer(moments.means[:size], moments.means[:size])
-        return np.sqrt(np.linalg.eigvalsh(products).clip(0))[::-1][: moments.n_rows]
+        return np.asarray(np.sqrt(np.linalg.eigvalsh(products).clip(0))[::-1][: moments.n_rows])
 
     def summary(self, target: int | None = None, *, confidence: float = 0.95) -> Summary:
         """The coefficients with their standard errors, tests and intervals, and the fit's quality.

@@ -26,7 +26,7 @@ class Ridge(PenalisedLeastSquares):
     fit_intercept : bool, default True
         The intercept is not penalised.
     statistics : bool, default False
-        Keep the moments, for `partial_fit`, even with more than 256 columns.
+        Keep the moments, for `partial_fit`, even with more than 64 columns.
     max_iter : int, optional
         For the iterative solver, which large sparse problems use. The default is 10,000.
     positive : bool, default False
@@ -49,6 +49,7 @@ class Ridge(PenalisedLeastSquares):
 
     n_iter_: int
     solver_: str
+    _flattens_one_target = True
 
     def __init__(
         self,
@@ -91,4 +92,6 @@ class Ridge(PenalisedLeastSquares):
 
 
 def checked_alphas(name: str, alphas: Any) -> NDArray[np.float64]:
-    return np.array([non_negative(name, one) for one in as_floats(name, alphas)[0].ravel().tolist()])
+    return np.array(
+        [non_negative(name, one) for one in as_floats(name, alphas)[0].ravel().tolist()]
+    )

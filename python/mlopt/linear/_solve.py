@@ -18,9 +18,10 @@ from mlopt.linear._problem import Problem, to_result
 if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport, MomentsState
 
-NARROW = 256
-"""Up to this many columns, a fit always works from the moments and keeps them."""
+NARROW = 64
+"""Up to this many columns, a fit always keeps its moments."""
 
+LARGEST_WIDE_GRAM = 256
 LARGEST_SPARSE_GRAM = 2000
 
 
@@ -54,7 +55,7 @@ def solve(
 ) -> tuple["LeastSquaresReport", "MomentsState | None"]:
     n_rows, n_columns = problem.weighted.n_rows, problem.table.n_columns
     is_sparse = sparse.issparse(problem.table.values)
-    if n_columns <= (LARGEST_SPARSE_GRAM if is_sparse else max(n_rows, NARROW)):
+    if n_columns <= (LARGEST_SPARSE_GRAM if is_sparse else max(n_rows, LARGEST_WIDE_GRAM)):
         arguments = problem.kernel_arguments()
         return _mlopt_core.least_squares(*arguments, intercept, penalty, keep_moments)
 
@@ -63,8 +64,14 @@ def solve(
     if not is_sparse or (n_rows < n_columns and n_rows**2 * n_columns < 1e10):
         report = solve_dual(centred, penalty)
     if report is None:
-        report = solve_iteratively(centred, penalty, max_iter) if is_sparse else solve_by_svd(centred, penalty)
-    return report, _mlopt_core.measure_moments(*problem.kernel_arguments()) if keep_moments else None
+        report = (
+            solve_iteratively(centred, penalty, max_iter)
+            if is_sparse
+            else solve_by_svd(centred, penalty)
+        )
+    return report, _mlopt_core.measure_moments(
+        *problem.kernel_arguments()
+    ) if keep_moments else None
 
 
 def for_each_penalty(

@@ -54,12 +54,16 @@ class Summary(Stored):
     def __repr__(self) -> str:
         cells = self._cells()
         first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-        lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells]
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells
+        ]
         return "\n".join([*lines, "", self._footer()])
 
     def _repr_html_(self) -> str:
         head, *body = ([html.escape(cell) for cell in line] for line in self._cells())
-        rows = "".join(f"<tr><th>{name}</th><td>{'</td><td>'.join(rest)}</td></tr>" for name, *rest in body)
+        rows = "".join(
+            f"<tr><th>{name}</th><td>{'</td><td>'.join(rest)}</td></tr>" for name, *rest in body
+        )
         # The classes keep notebooks from typesetting dollar signs in column names.
         return (
             '<table class="tex2jax_ignore mathjax_ignore">'
