@@ -60,10 +60,11 @@ class Curvature {
 
   [[nodiscard]] Vector step_from(const Site& site) {
     Vector step = site.descent;
-    std::for_each(pairs_.rbegin(), pairs_.rend(), [&](Pair& pair) {
+    for (Index age = 1; age <= std::ssize(pairs_); ++age) {
+      Pair& pair = *(pairs_.end() - age);
       pair.share = dot(pair.step, step) / pair.product;
       step = plus(std::move(step), -pair.share, pair.change);
-    });
+    }
     for (double& value : step) value /= site.pull.stiffness;
     for (const Pair& pair : pairs_) {
       const double correction = pair.share - (dot(pair.change, step) / pair.product);

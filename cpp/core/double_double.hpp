@@ -81,9 +81,8 @@ struct ExtendedMatrix {
   void mirror() {
     parallel_ranges(divide_up(rows(), 16), 32 * rows(), [&](Index first, Index end) {
       for (Index top = 16 * first; top < 16 * end; top += 16) {
-        for (Index column = top; column < rows(); ++column) {
-          for (Index row = top; row < std::min(top + 16, column); ++row)
-            set(row, column, (*this)(column, row));
+        for (Index j = top; j < rows(); ++j) {
+          for (Index i = top; i < std::min(top + 16, j); ++i) set(i, j, (*this)(j, i));
         }
       }
     });

@@ -27,7 +27,7 @@ NullSpace::NullSpace(const NormalEquations& equations, const PivotedFactor& fact
   std::vector<Index> all(count);
   std::iota(all.begin(), all.end(), 0);
   for (const Index row : all) noise[row] = 4 * std::sqrt(extended_error * gram(row, row).high);
-  gram_.emplace(gram, std::move(noise), all);
+  gram_ = std::make_unique<PivotedFactor>(gram, std::move(noise), all);
 }
 
 Coefficients NullSpace::shortest(Coefficients solution) const {

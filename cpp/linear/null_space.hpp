@@ -1,7 +1,7 @@
 // The directions in which a rank-deficient fit does not change.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "linear/factors.hpp"
@@ -21,7 +21,7 @@ class NullSpace {
  private:
   /// One row for each dependent feature: itself, less its combination of the basis.
   ExtendedMatrix directions_;
-  std::optional<PivotedFactor> gram_;
+  std::unique_ptr<PivotedFactor> gram_;
 };
 
 }  // namespace mlopt
