@@ -53,7 +53,7 @@ class WeightedRows:
 
 def as_table(X: Any, name: str = "X") -> Table:
     """Accept any two-dimensional numeric array, list, data frame or SciPy sparse matrix."""
-    names, source_dtypes = None, getattr(X, "dtype", _FLOAT64)
+    names, source_dtypes = None, getattr(X, "dtype", None)
     if type(X) is not np.ndarray:
         if sparse.issparse(X):
             return _sparse_table(X, name)
@@ -64,6 +64,7 @@ def as_table(X: Any, name: str = "X") -> Table:
     mapped = values.nbytes > _LARGEST_CACHED_MAP and _is_mapped(values)
     n_rows, n_columns = values.shape
     rows = Rows.dense(values, mapped, name)
+    source_dtypes = dtype if source_dtypes is None else source_dtypes
     return Table(values, rows, n_rows, n_columns, dtype, names, source_dtypes)
 
 

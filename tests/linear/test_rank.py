@@ -50,7 +50,7 @@ def test_rounding_is_not_a_direction(dtype, n_rows):
     X = np.column_stack([shares, np.sin(angles) ** 2 + np.cos(angles) ** 2, tiny])
     y = shares @ [1, 2, 3, 4] + 1e6 * tiny + 0.01 * rng.normal(size=n_rows)
     frame = pd.DataFrame(X).assign(extra=np.zeros(n_rows)).rename(columns=str)
-    for data in (X, frame):
+    for data in (X, list(X), frame):
         model = LinearRegression().fit(data, y)
         assert model.rank_ == 4
         assert_allclose(model.coef_[:5], [-1.5, -0.5, 0.5, 1.5, 0], atol=0.03)
