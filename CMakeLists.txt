@@ -31,6 +31,7 @@ set(linear_sources
   cpp/linear/moments.cpp
   cpp/linear/normal_equations.cpp
   cpp/linear/null_space.cpp
+  cpp/linear/sparse_ridge.cpp
 )
 set_source_files_properties(${linear_sources} cpp/linear/kernels/entry.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

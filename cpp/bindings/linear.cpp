@@ -6,6 +6,7 @@
 #include "core/lapack.hpp"
 #include "linear/kernels.hpp"
 #include "linear/least_squares.hpp"
+#include "linear/sparse_ridge.hpp"
 
 namespace mlopt {
 namespace {
@@ -101,6 +102,18 @@ void require_moderate(const Rows& rows) {
   without_gil([&] { linear_kernels().require_moderate(rows.table); });
 }
 
+py::tuple sparse_ridge(const Rows& rows, const Array<double>& means, const Array<double>& diagonal,
+                       double penalty, const Array<double>& right_side, Index max_iterations) {
+  const SparseRidge problem{.table = rows.table,
+                            .weights = rows.weights,
+                            .means = to_vector(means),
+                            .diagonal = to_vector(diagonal),
+                            .penalty = penalty};
+  const std::vector<double> side = to_vector(right_side);
+  const auto [found, error] = without_gil([&] { return problem.solve(side, max_iterations); });
+  return py::make_tuple(to_array(found.values), found.iterations, error);
+}
+
 py::tuple variances(const py::dict& state, bool intercept) {
   const Moments moments = to_moments(state);
   const UnitVariances found = without_gil([&] { return unit_variances(moments, intercept); });
@@ -132,6 +145,7 @@ void bind_linear(py::module_& module) {
   module.def("solve_moments", solve);
   module.def("unit_variances", variances);
   module.def("centred_products", centred_products);
+  module.def("sparse_ridge", sparse_ridge);
   module.def("require_moderate", require_moderate);
   module.attr("roundings_in_data") = roundings_in_data;
   module.def("predict_linear", predict);

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <new>
 
 #include "core/errors.hpp"
 
@@ -24,8 +25,11 @@ struct PageAllocator {
   using value_type = Value;
 
   static Value* allocate(std::size_t count) {
-    if (count < least_count) return std::allocator<Value>{}.allocate(count);
     const std::size_t bytes = count * sizeof(Value);
+    if (count < least_count) {
+      return count < least_aligned ? std::allocator<Value>{}.allocate(count)
+                                   : static_cast<Value*>(::operator new(bytes, cache_line));
+    }
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) throw OutOfMemory(static_cast<Index>(bytes));
     prefer_huge_pages(start, bytes);
@@ -33,8 +37,10 @@ struct PageAllocator {
   }
 
   static void deallocate(Value* values, std::size_t count) {
-    if (count < least_count) {
+    if (count < least_aligned) {
       std::allocator<Value>{}.deallocate(values, count);
+    } else if (count < least_count) {
+      ::operator delete(values, cache_line);
     } else {
       munmap(values, count * sizeof(Value));
     }
@@ -43,6 +49,9 @@ struct PageAllocator {
   bool operator==(const PageAllocator&) const = default;
 
  private:
+  /// Aligned blocks load faster, and take longer to allocate.
+  static constexpr std::align_val_t cache_line{64};
+  static constexpr std::size_t least_aligned = 4096 / sizeof(Value);
   static constexpr std::size_t least_count = (std::size_t{4} << 20) / sizeof(Value);
 };
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/errors.hpp"
-#include "core/simd.hpp"
+#include "core/lanes.hpp"
 #include "core/table.hpp"
 
 MLOPT_KERNELS_BEGIN
@@ -88,6 +88,33 @@ struct DenseRow {
             .dot = product};
   }
 
+  /// For passes in sequence that do little with each row.
+  MLOPT_INLINE void fetch_beyond() const {
+    for (Index column = 0; column < columns; column += 64 / sizeof(Value))
+      __builtin_prefetch(values + column + (4096 / sizeof(Value)), 0, 2);
+  }
+
+  /// Writes `row - anchor`, and starts to fetch what lies some way past the row.
+  MLOPT_INLINE void write_difference(double* target, const double* anchor) const {
+    constexpr Index width = lanes_of<double>;
+    const DenseRow row = *this;  // A local copy, which the stores cannot alias.
+    const auto write = [&](Index column) MLOPT_INLINE_LAMBDA {
+      store(target + column, widen(row.values + column) - load(anchor + column));
+    };
+    Index column = 0;
+    for (; column + (2 * width) <= row.columns; column += 2 * width) {
+      __builtin_prefetch(row.values + column + (8192 / sizeof(Value)), 0, 2);
+      write(column);
+      write(column + width);
+    }
+    if (row.columns < width) {
+      for (; column < row.columns; ++column) target[column] = row.values[column] - anchor[column];
+      return;
+    }
+    if (column + width < row.columns) write(column);
+    write(row.columns - width);
+  }
+
   /// Calls `visit(column, value)` for each stored value.
   template <class Visit>
   MLOPT_INLINE void for_each(const Visit& visit) const {
@@ -142,17 +169,34 @@ struct SparseRow {
   }
 
   [[nodiscard]] double dot(const double* vector) const {
-    double total = 0;
-    for_each([&](Index column, double value) { total += value * vector[column]; });
-    return total;
+    double totals[4] = {};
+    Index entry = 0;
+    for (; entry + 4 <= count; entry += 4) {
+      MLOPT_UNROLL
+      for (Index i = 0; i < 4; ++i) totals[i] += values[entry + i] * vector[indices[entry + i]];
+    }
+    for (; entry < count; ++entry) totals[0] += values[entry] * vector[indices[entry]];
+    return (totals[0] + totals[1]) + (totals[2] + totals[3]);
   }
 
   [[nodiscard]] Products products(const double* vector, const double* /*anchor*/) const {
     return {.squared_length = squared_norm(), .dot = dot(vector)};
   }
 
+  MLOPT_INLINE void fetch_beyond() const {
+    DenseRow<Value>{values, count}.fetch_beyond();
+    DenseRow<std::int32_t>{indices, count}.fetch_beyond();
+  }
+
+  /// The one operation whose anchor is not the origin, and whose cost is for each column.
+  void write_difference(double* target, const double* anchor) const {
+    for (Index column = 0; column < columns; ++column) target[column] = -anchor[column];
+    for_each([&](Index column, double value) { target[column] += value; });
+  }
+
   template <class Visit>
   MLOPT_INLINE void for_each(const Visit& visit) const {
+    MLOPT_PRAGMA(GCC unroll 4)
     for (Index entry = 0; entry < count; ++entry) visit(indices[entry], values[entry]);
   }
 };
@@ -200,9 +244,10 @@ class DenseReader {
     const Value* starts[most];
     for (Index i = 0; i < count; ++i) starts[i] = start(row + i);
     const Index stride = table_.column_stride;
+    const Index transposed = transpose_from(row, count);
     for (Index first = 0; first < columns; first += 8) {
       const Index end = std::min(columns, first + 8);
-      for (Index i = 0; i < count; ++i) {
+      for (Index i = transposed; i < count; ++i) {
         Value* target = window_.data() + (i * columns);
         for (Index column = first; column < end; ++column)
           target[column] = starts[i][column * stride];
@@ -210,6 +255,33 @@ class DenseReader {
     }
     first_ = row;
     end_ = row + count;
+  }
+
+  /// Gathers whole squares of a column-major table, and returns how many rows they cover.
+  Index transpose_from(Index row, Index count) {
+    constexpr Index side = lanes_of<Value>;
+    const Index columns = this->columns();
+    if (table_.row_stride != 1 || table_.selection != nullptr || columns < side) return 0;
+    const Index whole = count / side * side;
+    const Index stride = table_.column_stride;
+    Value* const window = window_.data();
+    for (Index next = 0; next < columns; next += side) {
+      const Index column = std::min(next, columns - side);  // The last may overlap.
+      const Value* const source = values_ + row + (column * stride);
+      for (Index i = 0; i < whole; i += side) {
+        Vector<Value> square[side];
+        MLOPT_UNROLL
+        for (Index lane = 0; lane < side; ++lane) {
+          square[lane] = load(source + (lane * stride) + i);
+          __builtin_prefetch(source + (lane * stride) + i + count, 0, 2);
+        }
+        transpose(square);
+        MLOPT_UNROLL
+        for (Index lane = 0; lane < side; ++lane)
+          store(window + ((i + lane) * columns) + column, square[lane]);
+      }
+    }
+    return whole;
   }
 
   Table table_;

@@ -91,8 +91,9 @@ MLOPT_INLINE Vector<Value, Count> load(const Value* source) {
 }
 
 /// A load that stays in a register. GCC would otherwise repeat it as an operand of each use.
-MLOPT_INLINE Ints load_once(const std::int32_t* source) {
-  Ints vector = load(source);
+template <class Value>
+MLOPT_INLINE Vector<Value> load_once(const Value* source) {
+  Vector<Value> vector = load(source);
 #ifdef __x86_64__
   asm("" : "+v"(vector));
 #endif
@@ -287,5 +288,7 @@ MLOPT_INLINE Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
   return fused(a, b, c);
 #endif
 }
+
+MLOPT_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return (a * b) + c; }
 
 MLOPT_KERNELS_END

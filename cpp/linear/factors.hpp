@@ -9,9 +9,6 @@
 
 namespace mlopt {
 
-/// One value for each feature.
-using Coefficients = std::vector<Extended>;
-
 class Factor {
  public:
   virtual ~Factor() = default;

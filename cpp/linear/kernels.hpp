@@ -25,6 +25,9 @@ struct LinearKernels {
   /// Writes rows by targets. `coefficients` is targets by columns.
   void (*predict)(const Table& table, const Matrix& coefficients, const double* intercepts,
                   double* output);
+  /// For sparse X and r = W (X vector + offset): X' r, and then the sum of r.
+  std::vector<double> (*normal_product)(const Table& table, Weights weights, const double* vector,
+                                        double offset);
   /// Refuses NaN, infinity, and values whose squares overflow or all underflow.
   void (*require_moderate)(const Table& table);
 };

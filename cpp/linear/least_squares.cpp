@@ -9,28 +9,55 @@
 namespace mlopt {
 namespace {
 
-/// Nothing, if rough or plain moments are not enough.
-std::optional<LeastSquaresReport> solve_with_rows(LinearPasses& passes,
-                                                  const NormalEquations& equations, bool rough) {
+/// A column must not pass for constant because the moments are too rough to tell.
+bool constants_are_certain(const NormalEquations& equations) {
   for (Index i = 0; i < equations.features(); ++i) {
-    // A column must not pass for constant because these moments are too rough to tell.
     if (equations.norm(i) <= equations.noise(i) && 8 * equations.error(i) > equations.noise(i))
-      return {};
+      return false;
   }
-  const PlainFactor factor(equations);
-  if (!factor.exists()) return {};
-  Solution solution(equations, factor);
+  return true;
+}
+
+/// Takes a solution from rough or plain moments to full accuracy, or gives up.
+std::optional<LeastSquaresReport> finish(Solution& solution, LinearPasses& passes, bool rough,
+                                         std::string method) {
   if (solution.squared_condition() > 1e8 || solution.rank_in_doubt()) return {};
   // The weakest direction must stand well above what rounding alone would put there.
   const double coarsening = rough_rounding * rough_rounding / plain_error;
   if (rough && 32 * coarsening * solution.plain_contraction() > 1) return {};
-  LeastSquaresReport report = solution.report(rough ? "Cholesky of rounded columns" : "Cholesky");
+  LeastSquaresReport report = solution.report(std::move(method));
   if (!rough && report.error_estimate <= accurate_enough && solution.residuals_resolved(report))
     return report;
   if (!solution.refine_against_rows(passes, rough ? 0.5 : solution.plain_contraction(), report))
     return {};
   if (report.error_estimate > 100 * accurate_enough) return {};
   return report;
+}
+
+std::optional<LeastSquaresReport> solve_full_rank(LinearPasses& passes,
+                                                  const NormalEquations& equations, bool rough) {
+  const PlainFactor factor(equations);
+  if (!factor.exists()) return {};
+  Solution solution(equations, factor);
+  return finish(solution, passes, rough, rough ? "Cholesky of rounded columns" : "Cholesky");
+}
+
+/// For a few dependent columns, such as full sets of dummies, among well-conditioned ones.
+std::optional<LeastSquaresReport> solve_deficient(LinearPasses& passes,
+                                                  const NormalEquations& equations) {
+  if (equations.options().penalty > 0) return {};
+  const PivotedFactor factor(equations);
+  const Index dependent = std::ssize(factor.dependent());
+  if (dependent == 0 || 3 * dependent > equations.features()) return {};
+  Solution solution(equations, factor);
+  const std::optional report = finish(solution, passes, false, "pivoted Cholesky, minimum norm");
+  NullSpace null_space(equations, factor);
+  if (!report || !null_space.confirm(passes)) return {};
+  solution.shorten(null_space);
+  LeastSquaresReport shortened = solution.report(report->method);
+  shortened.residual_squares = report->residual_squares;
+  shortened.error_estimate = report->error_estimate;
+  return shortened;
 }
 
 }  // namespace
@@ -61,8 +88,15 @@ LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions o
   for (const Precision precision : {Precision::rough, Precision::plain}) {
     const bool rough = precision == Precision::rough;
     if (!passes.worth_trying(precision) || (rough && kept != nullptr)) continue;
-    if (auto report = solve_with_rows(passes, {measure(precision), options}, rough))
-      return *std::move(report);
+    Moments moments = measure(precision);
+    if (!std::ranges::all_of(moments.errors, [](double error) { return std::isfinite(error); }))
+      continue;
+    const NormalEquations equations(std::move(moments), options);
+    if (!constants_are_certain(equations)) continue;
+    std::optional report = solve_full_rank(passes, equations, rough);
+    // Kept moments must settle the rank by themselves.
+    if (!report && !rough && kept == nullptr) report = solve_deficient(passes, equations);
+    if (report) return *std::move(report);
   }
   return solve_moments(measure(Precision::extended), options);
 }

@@ -15,9 +15,17 @@ NormalEquations::NormalEquations(Moments moments, LeastSquaresOptions options)
     const double size = std::hypot(norm(i), centre(i).high * std::sqrt(weight().high));
     moments_.products.add(1 + i, 1 + i, {.high = options.penalty});
     moments_.errors[1 + i] = std::max(error(i), std::sqrt(extended_error) * norm(i));
-    noise_.push_back(std::hypot(roundings_in_data * moments_.precisions[i] * size, 4 * error(i)));
+    data_noise_.push_back(roundings_in_data * moments_.precisions[i] * size);
+    noise_.push_back(std::hypot(data_noise_[i], 4 * error(i)));
     if (norm(i) > noise_[i]) varying_.push_back(i);
   }
+}
+
+Coefficients NormalEquations::centred(const double* products) const {
+  Coefficients result(features());
+  for (Index i = 0; i < features(); ++i)
+    result[i].high = products[1 + i] + (step(i).high * products[0]);
+  return result;
 }
 
 double NormalEquations::norm(Index column) const {

@@ -10,6 +10,9 @@ namespace mlopt {
 /// Data that come out of a few operations are off by a few roundings.
 constexpr double roundings_in_data = 8;
 
+/// One value for each feature.
+using Coefficients = std::vector<Extended>;
+
 struct LeastSquaresOptions {
   bool intercept = true;
   /// The weight of the squared norm of the coefficients.
@@ -37,7 +40,9 @@ class NormalEquations {
   [[nodiscard]] double error(Index column) const { return moments_.errors[1 + column]; }
   /// A feature's variation up to this norm may be no more than rounding.
   [[nodiscard]] double noise(Index feature) const { return noise_[feature]; }
-  /// The features that vary by more than that.
+  /// The part of that which is in the data, however exact the moments.
+  [[nodiscard]] double data_noise(Index feature) const { return data_noise_[feature]; }
+  /// The features that vary by more than their noise.
   [[nodiscard]] const std::vector<Index>& varying() const { return varying_; }
 
   /// What was added to a shifted column to centre it or, with no intercept, to restore it.
@@ -47,10 +52,14 @@ class NormalEquations {
     return Extended{.high = moments_.shift[1 + column]} - step(column);
   }
 
+  /// Turns products with the constant and the shifted features into those with these features.
+  [[nodiscard]] Coefficients centred(const double* products) const;
+
  private:
   Moments moments_;
   LeastSquaresOptions options_;
   std::vector<Extended> steps_;
+  std::vector<double> data_noise_;
   std::vector<double> noise_;
   std::vector<Index> varying_;
 };

@@ -7,19 +7,57 @@
 namespace mlopt {
 
 NullSpace::NullSpace(const NormalEquations& equations, const PivotedFactor& factor)
-    : directions_(std::ssize(factor.dependent()), equations.features()) {
-  const Index count = directions_.rows();
-  for (Index row = 0; row < count; ++row) {
+    : equations_(equations),
+      factor_(factor),
+      directions_(std::ssize(factor.dependent()), equations.features()) {
+  for (Index row = 0; row < directions_.rows(); ++row) {
     const Index feature = factor.dependent()[row];
-    const Coefficients weights = factor.combination(feature);
     directions_.set(row, feature, {.high = 1});
-    for (const Index other : factor.basis()) {
-      // A part below the noise is no dependence, and in small units it would look like a large one.
-      if (std::abs(weights[other].high) * equations.norm(other) > equations.noise(feature) / 8) {
-        directions_.set(row, other, -weights[other]);
+    subtract(row, factor.combination(feature), equations.noise(feature) / 8);
+  }
+  factorise();
+}
+
+void NullSpace::subtract(Index row, const Coefficients& weights, double least_part) {
+  for (const Index other : factor_.basis()) {
+    // A part below the noise is no dependence, and in small units it would look like a large one.
+    const Extended part = directions_(row, other) - weights[other];
+    directions_.set(row, other,
+                    std::abs(part.high) * equations_.norm(other) > least_part ? part : Extended{});
+  }
+}
+
+bool NullSpace::confirm(LinearPasses& passes) {
+  const Index features = equations_.features();
+  for (int pass = 0; pass < 3; ++pass) {
+    Matrix combinations(directions_.rows(), 1 + features + equations_.targets());
+    std::vector<double> allowed(directions_.rows());
+    for (Index row = 0; row < directions_.rows(); ++row) {
+      for (Index i = 0; i < features; ++i) {
+        const double part = directions_.high[row][i];
+        directions_.low[row][i] = 0;
+        combinations[row][1 + i] = part;
+        combinations[row][0] += part * equations_.step(i).high;
+        allowed[row] += std::pow(part * equations_.data_noise(i), 2);
       }
     }
+    const Residuals residuals = passes.residuals(combinations);
+    bool confirmed = true;
+    for (Index row = 0; row < directions_.rows(); ++row) {
+      confirmed = confirmed && residuals.squares[row] <= allowed[row];
+      subtract(row, factor_.solve(equations_.centred(residuals.gradients[row])),
+               equations_.data_noise(factor_.dependent()[row]) / 8);
+    }
+    if (confirmed) {
+      factorise();
+      return true;
+    }
   }
+  return false;
+}
+
+void NullSpace::factorise() {
+  const Index count = directions_.rows();
   const auto gram = [&](Index i, Index j) {
     return linear_kernels().dot(directions_.row(i), directions_.row(j), directions_.columns());
   };

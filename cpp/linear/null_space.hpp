@@ -5,12 +5,17 @@
 #include <vector>
 
 #include "linear/factors.hpp"
+#include "linear/passes.hpp"
 
 namespace mlopt {
 
 class NullSpace {
  public:
   NullSpace(const NormalEquations& equations, const PivotedFactor& factor);
+
+  /// For float64 moments, which cannot tell a dependence from a near one. Refines the directions
+  /// against the rows, and returns whether no more than the data's noise is left along each.
+  bool confirm(LinearPasses& passes);
 
   /// The solution of least norm, in the user's units, that fits as `solution` does.
   [[nodiscard]] Coefficients shortest(Coefficients solution) const;
@@ -19,6 +24,12 @@ class NullSpace {
   [[nodiscard]] bool determines(const Coefficients& weights) const;
 
  private:
+  /// Subtracts `weights` of the basis from a direction.
+  void subtract(Index row, const Coefficients& weights, double least_part);
+  void factorise();
+
+  const NormalEquations& equations_;
+  const PivotedFactor& factor_;
   /// One row for each dependent feature: itself, less its combination of the basis.
   ExtendedMatrix directions_;
   std::unique_ptr<PivotedFactor> gram_;

@@ -8,11 +8,11 @@
 
 namespace mlopt {
 
-/// Sums over the rows for one residual r of each target.
+/// Sums over the rows for each of some residuals r.
 struct Residuals {
-  /// Targets by variables: the weighted products of r with the constant and the shifted features.
+  /// A row for each: the weighted products of r with the constant and the shifted features.
   Matrix gradients;
-  /// For each target, the weighted sum of r squared.
+  /// For each, the weighted sum of r squared.
   std::vector<double> squares;
 };
 
@@ -21,8 +21,8 @@ constexpr double rough_rounding = 5e-4;
 
 enum class Precision : std::uint8_t {
   /// Means in float64, and the products of columns rounded by `rough_rounding`, which their
-  /// `errors`
-  /// leave out. They can only precondition.
+  /// `errors` leave out. They can only precondition. A column past float32's range has an error
+  /// that is not finite.
   rough,
   plain,
   extended,
@@ -36,9 +36,8 @@ class LinearPasses {
   [[nodiscard]] virtual bool worth_trying(Precision precision) const = 0;
   /// Every call uses the same shift.
   virtual Moments moments(Precision precision) = 0;
-  /// Row t of `weights` multiplies the constant and the shifted features, and r is the shifted
-  /// target t less that.
-  virtual Residuals residuals(const Matrix& weights) = 0;
+  /// Each row of `combinations` multiplies the variables of `Moments`, and gives one residual.
+  virtual Residuals residuals(const Matrix& combinations) = 0;
 };
 
 }  // namespace mlopt

@@ -115,26 +115,26 @@ class Solution {
   /// Returns the largest relative change, and the squared residuals from before it.
   double step_against_rows(LinearPasses& passes, std::vector<double>& squares) {
     const Index features = equations_.features();
-    Matrix weights(equations_.targets(), 1 + features);
-    for (Index target = 0; target < weights.rows(); ++target) {
-      for (Index i = 0; i < features; ++i) values_.low[target][i] = 0;
-      std::copy_n(values_.high[target], features, weights[target] + 1);
-      weights[target][0] = -remainder(target, &NormalEquations::step).high;
+    Matrix combinations(equations_.targets(), 1 + features + equations_.targets());
+    for (Index target = 0; target < combinations.rows(); ++target) {
+      for (Index i = 0; i < features; ++i) {
+        values_.low[target][i] = 0;
+        combinations[target][1 + i] = -values_.high[target][i];
+      }
+      combinations[target][1 + equations_.column_of(target)] = 1;
+      combinations[target][0] = remainder(target, &NormalEquations::step).high;
     }
-    const Residuals residuals = passes.residuals(weights);
+    const Residuals residuals = passes.residuals(combinations);
     squares = residuals.squares;
     double change = 0;
-    for (Index target = 0; target < weights.rows(); ++target) {
-      const double* sums = residuals.gradients[target];
-      Coefficients slope(features);
-      for (Index i = 0; i < features; ++i) {
-        slope[i].high = sums[1 + i] + (equations_.step(i).high * sums[0]) -
-                        (equations_.options().penalty * values_.high[target][i]);
-      }
+    for (Index target = 0; target < combinations.rows(); ++target) {
+      Coefficients slope = equations_.centred(residuals.gradients[target]);
+      for (Index i = 0; i < features; ++i)
+        slope[i].high -= equations_.options().penalty * values_.high[target][i];
       change = std::max(change, step(target, slope));
       // The step lowers the squares by its product with their slope, to second order.
       for (Index i = 0; i < features; ++i) {
-        const double before = weights[target][1 + i];
+        const double before = -combinations[target][1 + i];
         const double moved = (values_(target, i) - Extended{.high = before}).high;
         squares[target] -=
             moved * (slope[i].high + (equations_.options().penalty * ((2 * before) + moved)));

@@ -117,4 +117,12 @@ def unit_variances(
 def predict_linear(
     rows: Rows, coefficients: NDArray[Any], intercepts: NDArray[Any], /
 ) -> NDArray[np.float64]: ...
+def sparse_ridge(
+    rows: Rows,
+    means: NDArray[Any],
+    diagonal: NDArray[Any],
+    penalty: float,
+    right_side: NDArray[Any],
+    max_iterations: int,
+) -> tuple[NDArray[np.float64], int, float]: ...
 def require_moderate(rows: Rows, /) -> None: ...

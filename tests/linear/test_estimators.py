@@ -124,3 +124,25 @@ def test_bad_data(solve, shape):
 def test_bad_parameters(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+@pytest.mark.usefixtures("each_level")
+@pytest.mark.parametrize("n_targets", [1, 2, 3, 9, 21])
+@pytest.mark.parametrize("n_columns", [1, 6, 37])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array])
+def test_predictions_are_the_matrix_product(layout, n_columns, n_targets):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1601, n_columns)).astype(np.float32)
+    model = Ridge().fit(X, rng.normal(size=(1601, n_targets)))
+    expected = X @ model.coef_.T + model.intercept_
+    np.testing.assert_allclose(model.predict(layout(X)), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("scale", [1e-50, 1e50])
+def test_wide_fits_take_columns_beyond_the_range_of_float32(scale):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 120))
+    y = X.sum(axis=1) + rng.normal(size=2000)
+    units = np.where(np.arange(120) == 5, scale, 1)
+    scaled = LinearRegression().fit(X * units, y)
+    np.testing.assert_allclose(scaled.coef_ * units, LinearRegression().fit(X, y).coef_, rtol=1e-11)

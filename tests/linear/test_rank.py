@@ -103,10 +103,46 @@ def test_very_sparse_tables(n_columns):
     y = np.sin(np.arange(6000)) + X @ np.ones(n_columns)
     weights = np.arange(6000) % 3
     model = Ridge(0.1).fit(X, y, weights)
-    assert (model.result_.method == "LSQR") == (n_columns > 2000)
+    assert (model.result_.method == "conjugate gradients") == (n_columns > 2000)
     dense = Ridge(0.1).fit(X.toarray(), y, weights)
     assert exact.relative_error(model.coef_, dense.coef_) <= max(
         model.result_.error_estimate, 1e-12
     )
     assert model.result_.success
     assert model.intercept_ == pytest.approx(dense.intercept_, rel=1e-8)
+
+
+def with_dummies(dtype):
+    rng = np.random.default_rng(0)
+    dummies = [np.eye(levels)[rng.integers(levels, size=3000)] for levels in (3, 7, 20)]
+    numbers = rng.normal(5, 1, (3000, 60)) * np.geomspace(0.01, 100, 60)
+    X = np.hstack([*dummies, numbers, numbers[:, :1] + 3 * numbers[:, 1:2]]).astype(dtype)
+    return X, X @ rng.normal(size=X.shape[1]) + rng.normal(size=3000)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("weights", [None, np.arange(3000) % 3])
+def test_a_few_dependent_columns_need_no_extended_precision(dtype, weights):
+    X, y = with_dummies(dtype)
+    model = LinearRegression().fit(X, y, weights)
+    extended = LinearRegression(statistics=True).fit(X, y, weights)
+    assert "extended" not in model.result_.method
+    assert "extended" in extended.result_.method
+    assert model.rank_ == extended.rank_ == X.shape[1] - 4
+    tolerance = 1e-11 if dtype == np.float64 else 1e-5
+    assert exact.relative_error(model.coef_, extended.coef_) < tolerance
+    assert model.intercept_ == pytest.approx(extended.intercept_, rel=tolerance)
+
+
+def test_a_nearly_dependent_column_keeps_its_rank():
+    X, y = with_dummies(np.float64)
+    X[:, -1] += 1e-11 * np.sin(np.arange(3000))
+    assert LinearRegression().fit(X, y).rank_ == X.shape[1] - 3
+
+
+@pytest.mark.parametrize("alpha", [0.0, 1e-9])
+def test_large_sparse_tables_with_little_penalty_use_lsqr(alpha):
+    X = sparse.random(9000, 2100, 0.004, "csr", random_state=0)
+    model = Ridge(alpha).fit(X, X @ np.arange(2100) + 7)
+    assert model.result_.method == "LSQR"
+    assert exact.relative_error(model.coef_, np.arange(2100.0)) < 1e-8

@@ -1,6 +1,9 @@
 // The least-squares kernels for one level.
+#include <bit>
+
 #include "linear/kernels.hpp"
 #include "linear/kernels/memory_passes.hpp"
+#include "linear/kernels/prediction.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -8,28 +11,6 @@ namespace {
 
 std::unique_ptr<LinearPasses> local_linear_passes(const Regression& problem) {
   return std::make_unique<MemoryLinearPasses>(problem);
-}
-
-void predict(const Table& table, const Matrix& coefficients, const double* intercepts,
-             double* output) {
-  const Index targets = coefficients.rows();
-  parallel_ranges(
-      table.rows, targets * (4 + (table.values_per_row() / 2)), [&](Index first, Index end) {
-        bool finite = true;
-        with_unrolled_reader(table, [&](auto& reader) {
-          for (Index row = first; row < end; ++row) {
-            const auto values = reader[row];
-            for (Index target = 0; target < targets; ++target) {
-              const double prediction = values.dot(coefficients[target]) + intercepts[target];
-              output[(row * targets) + target] = prediction;
-              finite &= std::isfinite(prediction);
-            }
-          }
-        });
-        if (finite) return;
-        require_finite(table, first, end);
-        reject_overflow();
-      });
 }
 
 void require_moderate(const Table& table) {
@@ -54,12 +35,38 @@ void require_moderate(const Table& table) {
     reject_underflow();
 }
 
+std::vector<double> normal_product(const Table& table, Weights weights, const double* vector,
+                                   double offset) {
+  const Index entries = table.rows * (1 + table.values_per_row());
+  const auto copies = static_cast<Index>(std::bit_floor(
+      static_cast<unsigned>(std::clamp<Index>(entries / (24 * table.columns), 2, 16))));
+  const Blocks stripes{.total = table.rows, .size = divide_up(table.rows, copies)};
+  Matrix sums(stripes.count(), table.columns + 1);
+  parallel_for(stripes.count(), 3.0 * static_cast<double>(entries), [&](Index stripe, int) {
+    double* const own = sums[stripe];
+    with_sparse_reader(table, [&](auto& reader) {
+      for (Index row = stripes.first(stripe); row < stripes.end(stripe); ++row) {
+        const auto values = reader[row];
+        values.fetch_beyond();
+        const double value = weights[row] * (values.dot(vector) + offset);
+        values.for_each([&](Index column, double entry) { own[column] += value * entry; });
+        own[table.columns] += value;
+      }
+    });
+  });
+  std::vector<double> total(sums.columns());
+  for (Index stripe = 0; stripe < sums.rows(); ++stripe)
+    std::transform(total.begin(), total.end(), sums[stripe], total.begin(), std::plus{});
+  return total;
+}
+
 }  // namespace
 
 const LinearKernels linear_entries{
     .local_passes = local_linear_passes,
     .dot = extended_dot,
-    .predict = predict,
+    .predict = predict_linear,
+    .normal_product = normal_product,
     .require_moderate = require_moderate,
 };
 

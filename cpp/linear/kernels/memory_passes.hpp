@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "core/interrupt.hpp"
+#include "linear/kernels/residuals.hpp"
 #include "linear/kernels/rough_products.hpp"
+#include "linear/kernels/tile_products.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -38,12 +40,9 @@ class MemoryLinearPasses final : public LinearPasses {
       if (mostly_zero_) {
         add_sparse_products(first, end, sums);
       } else if (precision == Precision::rough) {
-        RoughProducts rough(variables_, std::min(tile_rows(), end - first));
-        for_each_tile(first, end, false, [&](const VariableTile& tile) { rough.add(tile, sums); });
-        rough.recentre(sums);
+        RoughProducts(problem_, shift_).measure(first, end, sums);
       } else {
-        for_each_tile(first, end, extended,
-                      [&](const VariableTile& tile) { add_products(tile, extended, sums); });
+        add_dense_products(first, end, extended, sums);
       }
     };
     Moments moments{.rows = rows_,
@@ -54,7 +53,7 @@ class MemoryLinearPasses final : public LinearPasses {
     moments.products.mirror();
     for (Index i = 0; i < variables_; ++i) {
       const double square = moments.products.high[i][i];
-      if (!std::isfinite(square)) reject_values();
+      if (!std::isfinite(square) && precision != Precision::rough) reject_values();
       // Row by row, sparse sums round more often.
       const double growth =
           mostly_zero_ ? std::max(1.0, std::sqrt(static_cast<double>(rows_)) / 16) : 1;
@@ -64,17 +63,14 @@ class MemoryLinearPasses final : public LinearPasses {
     return moments;
   }
 
-  Residuals residuals(const Matrix& weights) override {
-    const Index targets = weights.rows();
+  Residuals residuals(const Matrix& combinations) override {
+    const Index count = combinations.rows();
     const ExtendedMatrix totals =
-        sum_stripes(targets, features_ + 2, [&](Index first, Index end, ExtendedMatrix& sums) {
-          // Short runs in float64, added up in extended precision, round little.
-          for (Index row = first; row < end; row += 256)
-            add_residuals(row, std::min(row + 256, end), weights, sums);
+        sum_stripes(count, features_ + 2, [&](Index first, Index end, ExtendedMatrix& sums) {
+          ResidualSums(problem_, shift_, combinations).add(first, end, sums);
         });
     Residuals residuals{.gradients = totals.high, .squares = {}};
-    for (Index target = 0; target < targets; ++target)
-      residuals.squares.push_back(totals.high[target][features_ + 1]);
+    for (Index i = 0; i < count; ++i) residuals.squares.push_back(totals.high[i][features_ + 1]);
     return residuals;
   }
 
@@ -142,47 +138,15 @@ class MemoryLinearPasses final : public LinearPasses {
     return std::move(sums[0]);
   }
 
-  template <class Visit>
-  void for_each_tile(Index first, Index end, bool extended, const Visit& visit) const {
-    VariableTile tile(problem_, shift_, std::min(tile_rows(), end - first), extended);
-    for (Index row = first; row < end; row += tile_rows()) {
-      tile.load_rows(row, std::min(tile_rows(), end - row));
-      visit(tile);
+  void add_dense_products(Index first, Index end, bool extended, ExtendedMatrix& sums) const {
+    const Index rows = extended ? 256 : TileProducts::tile_rows(variables_);
+    VariableTile tile(problem_, shift_, std::min(rows, end - first), extended);
+    TileProducts products(sums);
+    for (Index row = first; row < end; row += rows) {
+      tile.load_rows(row, std::min(rows, end - row));
+      extended ? products.add_extended(tile) : products.add_plain(tile);
     }
-  }
-
-  /// The lower triangle, in bands of columns that stay in cache while the rest go by.
-  void add_products(const VariableTile& tile, bool extended, ExtendedMatrix& sums) const {
-    const Blocks bands{.total = variables_, .size = 8 * columns_at_once};
-    const Index count = tile.padded_rows();
-    parallel_for(bands.count(), static_cast<double>(count * variables_ * variables_) / 16,
-                 [&](Index band, int) {
-                   for (Index j = 0; j < bands.end(band); j += columns_at_once) {
-                     for (Index i = std::max(j, bands.first(band)); i < bands.end(band);
-                          i += columns_at_once) {
-                       const auto wanted = [&](Index row, Index column) {
-                         return i + row < variables_ && j + column <= i + row;
-                       };
-                       if (!extended) {
-                         plain_dots<columns_at_once, columns_at_once>(
-                             tile.weighted(i), tile.column(j), tile.stride(), count,
-                             [&](Index row, Index column, double product) {
-                               if (wanted(row, column))
-                                 sums.add(i + row, j + column, {.high = product});
-                             });
-                         continue;
-                       }
-                       for (Index cell = 0; cell < columns_at_once * columns_at_once; ++cell) {
-                         const Index row = cell / columns_at_once;
-                         const Index column = cell % columns_at_once;
-                         if (wanted(row, column))
-                           sums.add(i + row, j + column,
-                                    extended_dot(tile.exact_weighted(i + row),
-                                                 tile.exact_column(j + column), count));
-                       }
-                     }
-                   }
-                 });
+    products.flush();
   }
 
   void add_sparse_products(Index first, Index end, ExtendedMatrix& sums) const {
@@ -207,47 +171,6 @@ class MemoryLinearPasses final : public LinearPasses {
         if (row % 64 == 0) check_interrupt();
       }
     });
-  }
-
-  /// A target's line of `sums` gets the products with the constant and the features, then the
-  /// squares.
-  void add_residuals(Index first, Index end, const Matrix& weights, ExtendedMatrix& sums) const {
-    Matrix run(sums.rows(), sums.columns());
-    const Index targets = run.rows();
-    Matrix truth(end - first, targets);
-    with_dense_reader(problem_.targets, [&](auto& reader) {
-      for (Index row = first; row < end; ++row) {
-        reader[row].for_each([&](Index target, double value) {
-          truth[row - first][target] = value - shift_[1 + features_ + target];
-        });
-      }
-    });
-    const double* const shift = shift_.data() + 1;
-    const auto add_row = [&](Index row, auto values) MLOPT_INLINE_LAMBDA {
-      for (Index target = 0; target < targets; ++target) {
-        const double residual = truth[row - first][target] - weights[target][0] -
-                                values.products(weights[target] + 1, shift).dot;
-        const double weighted = problem_.weights[row] * residual;
-        values.add_to(run[target] + 1, weighted, shift);
-        run[target][0] += weighted;
-        run[target][features_ + 1] += weighted * residual;
-      }
-    };
-    if (problem_.features.sparse()) {
-      std::vector<double> dense(features_);
-      for (Index row = first; row < end; ++row) {
-        copy_row(problem_.features, row, dense.data());
-        add_row(row, DenseRow<double>{.values = dense.data(), .columns = features_});
-      }
-    } else {
-      with_dense_reader(problem_.features, [&](auto& reader) {
-        for (Index row = first; row < end; ++row) add_row(row, reader[row]);
-      });
-    }
-    for (Index target = 0; target < targets; ++target) {
-      for (Index i = 0; i < run.columns(); ++i) sums.add(target, i, {.high = run[target][i]});
-    }
-    check_interrupt();
   }
 
   Regression problem_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "core/double_double.hpp"
 #include "core/rows.hpp"
@@ -19,55 +20,100 @@ struct ExtendedSums {
     const Doubles product = left * right;
     const Doubles error =
         fused(left, right_low, fused(left_low, right, fused(left, right, -product)));
-    const Doubles total = high + product;
-    const Doubles from_product = total - high;
-    low += ((high - (total - from_product)) + (product - from_product)) + error;
+    low += absorb(product) + error;
+  }
+
+  /// The error is a plain sum, so it must be folded in before it can grow.
+  MLOPT_INLINE void renormalise() { low = absorb(low); }
+
+  [[nodiscard]] MLOPT_INLINE Extended total() const {
+    Extended result{.high = 0, .low = sum(low)};
+    MLOPT_UNROLL
+    for (int lane = 0; lane < double_lanes; ++lane) {
+      const Extended next = two_sum(result.high, high[lane]);
+      result = {.high = next.high, .low = result.low + next.low};
+    }
+    return two_sum(result.high, result.low);
+  }
+
+  /// Adds to `high`, and returns what that rounds away.
+  MLOPT_INLINE Doubles absorb(Doubles value) {
+    const Doubles total = high + value;
+    const Doubles from_value = total - high;
+    const Doubles lost = (high - (total - from_value)) + (value - from_value);
     high = total;
+    return lost;
   }
 };
 
-inline Extended extended_dot(ExtendedSpan left, ExtendedSpan right, Index count) {
-  Extended total;
+/// The products of `left` with `Count` spans that lie `stride` apart.
+template <int Count>
+MLOPT_INLINE std::array<Extended, Count> extended_dots(ExtendedSpan left, ExtendedSpan right,
+                                                       Index stride, Index count) {
+  ExtendedSums sums[Count] = {};
   Index i = 0;
-  // The error term is a plain sum, so it is folded in before it can grow.
   while (i + double_lanes <= count) {
-    ExtendedSums sums{};
-    for (const Index end = std::min(count, i + 256); i + double_lanes <= end; i += double_lanes) {
-      sums.add(load(left.high + i), load(left.low + i), load(right.high + i), load(right.low + i));
+    for (const Index end = std::min(count, i + 128); i + double_lanes <= end; i += double_lanes) {
+      const Doubles high = load_once(left.high + i);
+      const Doubles low = load_once(left.low + i);
+      MLOPT_UNROLL
+      for (int j = 0; j < Count; ++j) {
+        sums[j].add(high, low, load_once(right.high + (j * stride) + i),
+                    load(right.low + (j * stride) + i));
+      }
     }
-    for (int lane = 0; lane < double_lanes; ++lane)
-      total = total + two_sum(sums.high[lane], sums.low[lane]);
+    MLOPT_UNROLL
+    for (int j = 0; j < Count; ++j) sums[j].renormalise();
   }
-  for (; i < count; ++i) {
-    total = total + (Extended{.high = left.high[i], .low = left.low[i]} *
-                     Extended{.high = right.high[i], .low = right.low[i]});
+  std::array<Extended, Count> totals{};
+  MLOPT_UNROLL
+  for (int j = 0; j < Count; ++j) {
+    if (i > 0) totals[j] = sums[j].total();
+    for (Index at = i; at < count; ++at) {
+      const ExtendedSpan other = right + ((j * stride) + at);
+      totals[j] = totals[j] + (Extended{.high = left.high[at], .low = left.low[at]} *
+                               Extended{.high = *other.high, .low = *other.low});
+    }
   }
-  return total;
+  return totals;
 }
 
-inline double plain_dot(const double* left, const double* right, Index count) {
-  return DenseRow<double>{.values = left, .columns = count}.dot(right);
+inline Extended extended_dot(ExtendedSpan left, ExtendedSpan right, Index count) {
+  return extended_dots<1>(left, right, 0, count)[0];
 }
 
-/// All products of `Left` columns with `Right` columns, which lie `stride` apart. `count` is a
-/// multiple of the lanes. Calls `take(i, j, product)`.
-template <int Left, int Right, class Take>
+/// The products of `Left` columns with `Right` columns, which lie `stride` apart; with `Triangle`,
+/// only those with j <= i. Calls `take(i, j, partial sums)`. Each product has `Sets` sums in
+/// flight, and `count` is a multiple of that many vectors.
+template <int Left, int Right, int Sets, bool Triangle = false, class Take>
 MLOPT_INLINE void plain_dots(const double* left, const double* right, Index stride, Index count,
                              const Take& take) {
-  Doubles sums[Left][Right] = {};
-  for (Index row = 0; row < count; row += double_lanes) {
+  Doubles sums[Sets][Left][Right] = {};
+  for (Index row = 0; row < count; row += Sets * double_lanes) {
     MLOPT_UNROLL
-    for (int j = 0; j < Right; ++j) {
-      const Doubles value = load(right + (j * stride) + row);
+    for (int set = 0; set < Sets; ++set) {
+      const Index at = row + (set * double_lanes);
+      Doubles values[Right];
       MLOPT_UNROLL
-      for (int i = 0; i < Left; ++i)
-        sums[i][j] = multiply_add(load(left + (i * stride) + row), value, sums[i][j]);
+      for (int j = 0; j < Right; ++j) values[j] = load_once(right + (j * stride) + at);
+      MLOPT_UNROLL
+      for (int i = 0; i < Left; ++i) {
+        const Doubles value = load_once(left + (i * stride) + at);
+        MLOPT_UNROLL
+        for (int j = 0; j < Right; ++j) {
+          if (!Triangle || j <= i)
+            sums[set][i][j] = multiply_add(value, values[j], sums[set][i][j]);
+        }
+      }
     }
   }
   MLOPT_UNROLL
   for (int i = 0; i < Left; ++i) {
     MLOPT_UNROLL
-    for (int j = 0; j < Right; ++j) take(i, j, sum(sums[i][j]));
+    for (int j = 0; j < Right; ++j) {
+      if (!Triangle || j <= i)
+        take(i, j, Sets == 1 ? sums[0][i][j] : sums[0][i][j] + sums[Sets - 1][i][j]);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/lanes.hpp"
+#include "core/read_ahead.hpp"
 #include "core/rows.hpp"
 #include "core/threads.hpp"
 #include "linear/kernels.hpp"
@@ -60,7 +61,6 @@ struct Band {
       const double by = shift[column];
       for (Index row = 0; row < count; row += double_lanes) {
         store(values + row, widen(source + row) - by);
-        __builtin_prefetch(source + row + count, 0, 2);  // The next tile's.
       }
     }
   }
@@ -68,7 +68,6 @@ struct Band {
   template <class Value>
   void transpose_rows(Index count) const {
     const Band band = *this;  // A local copy, which the stores cannot alias.
-    const Index ahead = (band.table.columns <= 64 ? count : 16) * band.table.row_stride;
     for (Index row = 0; row < count; row += double_lanes) {
       const Value* sources[double_lanes];
       for (Index lane = 0; lane < double_lanes; ++lane)
@@ -80,7 +79,6 @@ struct Band {
         MLOPT_UNROLL
         for (Index lane = 0; lane < double_lanes; ++lane) {
           square[lane] = widen(sources[lane] + column) - load(band.shift + column);
-          __builtin_prefetch(sources[lane] + column + ahead, 0, 2);
         }
         transpose(square);
         MLOPT_UNROLL
@@ -101,7 +99,7 @@ class VariableTile {
         zeros_(extended ? shift.size() : 0),
         extended_(extended),
         // The extra cache line keeps columns from sharing cache sets.
-        values_(round_up(std::ssize(shift), columns_at_once), round_up(most_rows, 8) + 8) {
+        values_(round_up(std::ssize(shift), columns_at_once), round_up(most_rows, 16) + 8) {
     if (extended) lows_ = values_;
     if (problem.weights.values == nullptr) return;
     weighted_ = values_;
@@ -109,7 +107,7 @@ class VariableTile {
   }
 
   [[nodiscard]] Index stride() const { return values_.columns(); }
-  /// The rows last loaded, with zero rows up to a whole vector.
+  /// The rows last loaded, with zero rows up to a pair of vectors.
   [[nodiscard]] Index padded_rows() const { return padded_rows_; }
 
   [[nodiscard]] const double* column(Index variable) const { return values_[variable]; }
@@ -124,8 +122,13 @@ class VariableTile {
     return {.high = weighted_[variable], .low = weighted_lows_[variable]};
   }
 
+  [[nodiscard]] ReadAhead read_ahead(Index parts) const {
+    return {problem_.features, next_row_, padded_rows_, parts};
+  }
+
   void load_rows(Index first, Index count) {
-    padded_rows_ = round_up(count, double_lanes);
+    padded_rows_ = round_up(count, 2 * double_lanes);
+    next_row_ = first + count;
     std::fill_n(values_[0], count, 1.0);
     copy(problem_.features, 1, first, count);
     copy(problem_.targets, 1 + problem_.features.columns, first, count);
@@ -207,6 +210,7 @@ class VariableTile {
   Matrix weighted_;
   Matrix weighted_lows_;
   Index padded_rows_ = 0;
+  Index next_row_ = 0;
 };
 
 MLOPT_KERNELS_END

@@ -23,6 +23,7 @@ class CentredProblem:
         _mlopt_core.require_moderate(features)
         _mlopt_core.require_moderate(targets)
         kept, weights = problem.weighted.kept, problem.weighted.weights
+        self.features, self._weighted = features, weights is not None
         self._values = problem.table.values
         self._rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
         self.n_rows, self.n_columns = problem.weighted.n_rows, problem.table.n_columns
@@ -42,7 +43,8 @@ class CentredProblem:
         means = self._shares @ values
         block = values - means
         block -= self._shares @ block
-        block *= self.roots[:, None]
+        if self._weighted:
+            block *= self.roots[:, None]
         return block, means
 
     def sparse_rows(self) -> Any:
@@ -63,7 +65,10 @@ class CentredProblem:
     def row_blocks(self) -> Iterator[tuple[slice, Array]]:
         """Centred by `means`, which `find_means` must have set."""
         for rows, block in self._raw_row_blocks():
-            yield rows, (block - self.means) * self.roots[rows, None]
+            centred = block - self.means
+            if self._weighted:
+                centred *= self.roots[rows, None]
+            yield rows, centred
 
     def find_means(self) -> None:
         self.means = sum(
@@ -78,9 +83,8 @@ class CentredProblem:
             stored = rows if isinstance(self._rows, slice) else self._rows[rows]
             yield rows, _dense(self._values[stored])
 
-    def noise(self, columns: slice, block: Array) -> Array:
-        """For each column of a block, the norm that may be no more than rounding."""
-        squares = np.einsum("ij,ij->j", block, block)
+    def noise(self, columns: slice, squares: Array) -> Array:
+        """From centred columns' squared norms, the norms that may be no more than rounding."""
         sizes = np.sqrt(squares + self.means[columns] ** 2 * (self.roots @ self.roots))
         return np.asarray(_mlopt_core.roundings_in_data * self.precisions[columns] * sizes)
 

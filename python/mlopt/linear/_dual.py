@@ -19,8 +19,9 @@ def solve_dual(problem: CentredProblem, penalty: float) -> "LeastSquaresReport |
     varying = np.empty(problem.n_columns, bool)
     squared_noise = 0.0
     for columns, block in problem.column_blocks():
-        noise = problem.noise(columns, block)
-        varying[columns] = np.einsum("ij,ij->j", block, block) + penalty > noise**2
+        squares = np.einsum("ij,ij->j", block, block)
+        noise = problem.noise(columns, squares)
+        varying[columns] = squares + penalty > noise**2
         block[:, ~varying[columns]] = 0
         squared_noise += np.square(noise[varying[columns]]).sum()
         gram += block @ block.T
@@ -59,13 +60,14 @@ def solve_dual(problem: CentredProblem, penalty: float) -> "LeastSquaresReport |
 def solve_by_svd(problem: CentredProblem, penalty: float) -> "LeastSquaresReport":
     """For dependent rows. It makes a centred copy of X."""
     design = np.empty((problem.n_rows, problem.n_columns))
-    noise = np.empty(problem.n_columns)
     for columns, block in problem.column_blocks():
-        design[:, columns], noise[columns] = block, problem.noise(columns, block)
+        design[:, columns] = block
+    squares = np.einsum("ij,ij->j", design, design)
+    noise = problem.noise(slice(None), squares)
     coefficients = np.zeros((problem.targets.shape[1], problem.n_columns))
     # Largest first, which keeps a QR factorisation accurate when the units differ.
     used = np.argsort(-noise)
-    used = used[np.einsum("ij,ij->j", design, design)[used] + penalty > noise[used] ** 2]
+    used = used[squares[used] + penalty > noise[used] ** 2]
     singular_values = np.ones(0)
     if len(used) and penalty:
         coefficients[:, used], singular_values = _ridge(design[:, used], problem.targets, penalty)

@@ -1,0 +1,86 @@
+// A register-tiled matrix product, for operands that are already in cache.
+#pragma once
+
+#include "core/simd.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// The left operand. Its entries are broadcast, so it may have any layout.
+template <class Value>
+struct Strided {
+  const Value* values;
+  Index row_stride;
+  Index column_stride = 1;
+
+  [[nodiscard]] Strided transposed() const { return {values, column_stride, row_stride}; }
+};
+
+/// The right operand: row-major, with rows that can be read up to a whole number of vectors.
+template <class Value>
+struct Padded {
+  const Value* values;
+  Index row_stride;
+};
+
+struct ProductShape {
+  Index rows;
+  Index depth;
+  Index columns;
+};
+
+namespace product_detail {
+
+template <int Rows, int Vectors, class Value, class Take>
+MLOPT_INLINE void multiply_tile(Strided<Value> left, Padded<Value> right, Index depth, Index row,
+                                Index column, const Take& take) {
+  Vector<Value> sums[Rows][Vectors] = {};
+  const Value* factors = left.values + (row * left.row_stride);
+  const Value* line = right.values + column;
+  for (Index step = 0; step < depth; ++step) {
+    Vector<Value> values[Vectors];
+    MLOPT_UNROLL
+    for (int j = 0; j < Vectors; ++j) values[j] = load(line + (j * lanes_of<Value>));
+    MLOPT_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      const Vector<Value> factor = broadcast(factors[i * left.row_stride]);
+      MLOPT_UNROLL
+      for (int j = 0; j < Vectors; ++j) sums[i][j] = multiply_add(factor, values[j], sums[i][j]);
+    }
+    factors += left.column_stride;
+    line += right.row_stride;
+  }
+  MLOPT_UNROLL
+  for (int i = 0; i < Rows; ++i) {
+    MLOPT_UNROLL
+    for (int j = 0; j < Vectors; ++j) take(row + i, column + (j * lanes_of<Value>), sums[i][j]);
+  }
+}
+
+/// Rows from `row` on, in tiles of `Rows` and then of fewer.
+template <int Rows, int Vectors, class Value, class Take>
+MLOPT_INLINE void multiply_strip(Strided<Value> left, Padded<Value> right, ProductShape shape,
+                                 Index row, Index column, const Take& take) {
+  for (; row + Rows <= shape.rows; row += Rows)
+    multiply_tile<Rows, Vectors>(left, right, shape.depth, row, column, take);
+  if constexpr (Rows > 1)
+    multiply_strip<(Rows > 4 ? 4 : 1), Vectors>(left, right, shape, row, column, take);
+}
+
+}  // namespace product_detail
+
+/// Calls `take(row, column, vector)` with each vector of the product, the last one padded.
+template <class Value, class Take>
+[[gnu::noinline]] void multiply(Strided<Value> left, Padded<Value> right, ProductShape shape,
+                                const Take take) {
+  using namespace product_detail;
+  constexpr Index width = lanes_of<Value>;
+  Index column = 0;
+  // Enough sums must be in flight to hide the latency of each.
+  for (; shape.rows < 4 && column + (7 * width) < shape.columns; column += 8 * width)
+    multiply_strip<1, 8>(left, right, shape, 0, column, take);
+  for (; column + width < shape.columns; column += 2 * width)
+    multiply_strip<6, 2>(left, right, shape, 0, column, take);
+  if (column < shape.columns) multiply_strip<8, 1>(left, right, shape, 0, column, take);
+}
+
+MLOPT_KERNELS_END
