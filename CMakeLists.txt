@@ -42,6 +42,7 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/bindings/core.cpp
   cpp/bindings/linear.cpp
   cpp/bindings/module.cpp
+  cpp/bindings/search.cpp
   cpp/cluster/descent.cpp
   cpp/cluster/grouping.cpp
   cpp/cluster/kmeans.cpp
@@ -54,7 +55,14 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/core/dispatch.cpp
   cpp/core/errors.cpp
   cpp/core/interrupt.cpp
+  cpp/core/metric.cpp
+  cpp/core/quasi_newton.cpp
   cpp/core/threads.cpp
+  cpp/search/classifier.cpp
+  cpp/search/coordinate_descent.cpp
+  cpp/search/function_landscape.cpp
+  cpp/search/local_search.cpp
+  cpp/search/plane_landscape.cpp
   ${linear_sources}
 )
 target_compile_definitions(_mlopt_core PRIVATE
@@ -62,7 +70,11 @@ target_compile_definitions(_mlopt_core PRIVATE
 target_link_libraries(_mlopt_core PRIVATE Threads::Threads)
 
 # Each kernel source is compiled once for each level. cpp/core/simd.hpp enables the instructions.
-set(kernel_sources cpp/cluster/kernels/entry.cpp cpp/linear/kernels/entry.cpp)
+set(kernel_sources
+  cpp/cluster/kernels/entry.cpp
+  cpp/linear/kernels/entry.cpp
+  cpp/search/kernels/entry.cpp
+)
 set(levels BASELINE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND levels AVX2 AVX512)

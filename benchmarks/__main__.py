@@ -16,6 +16,9 @@ SUITES = [
     "great_size",
     "regression",
     "nist",
+    "classifier",
+    "objectives",
+    "error_counts",
 ]
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 

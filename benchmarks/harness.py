@@ -25,14 +25,14 @@ class Timing:
     value: Any
 
 
-def _let_workers_sleep() -> None:
+def let_workers_sleep() -> None:
     """The last library's threads spin for a while after its call returns."""
     time.sleep(0.2)
 
 
 def once(call: Callable[[], Any], settle: bool = True) -> float:
     if settle:
-        _let_workers_sleep()
+        let_workers_sleep()
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
@@ -42,7 +42,7 @@ def race(calls: Mapping[str, Callable[[], Any]], patience: float = 1.0) -> dict[
     """The best time of each call, repeated for `patience` seconds or until it has run 200 times."""
     timings = {}
     for name, call in calls.items():
-        _let_workers_sleep()
+        let_workers_sleep()
         times: list[float] = []
         while sum(times) < patience and len(times) < 200:
             start = time.perf_counter()

@@ -1,16 +1,14 @@
 """Correct digits on NIST's certified linear regressions, with default settings."""
 
 import json
-import os
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn import linear_model
 
 import mlopt
-from benchmarks import harness, peers
+from benchmarks import harness, peers, workloads
 
 
 def digits(values: Any, certified: list[str]) -> str:
@@ -25,7 +23,7 @@ def run(pattern: str) -> str:
     if peers.INTELEX_REGRESSION:
         estimators["intelex"] = peers.INTELEX_REGRESSION
     table = harness.MarkdownTable()
-    for path in sorted(Path(os.environ["MLOPT_DATA"], "nist").glob("*.json")):
+    for path in sorted((workloads.data_folder() / "nist").glob("*.json")):
         if not re.search(pattern, path.stem):
             continue
         data = json.loads(path.read_text())

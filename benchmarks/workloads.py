@@ -17,8 +17,12 @@ from sklearn.preprocessing import normalize
 Array = NDArray[Any]
 
 
+def data_folder() -> Path:
+    return Path(os.environ["MLOPT_DATA"])
+
+
 def public_data(folder: str, name: str) -> dict[str, Array]:
-    with np.load(Path(os.environ["MLOPT_DATA"], folder, f"{name}.npz")) as archive:
+    with np.load(data_folder() / folder / f"{name}.npz") as archive:
         return dict(archive)
 
 

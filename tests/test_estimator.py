@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mlopt import KMeans, LinearRegression, Ridge, RidgeCV
+import mlopt
 
 RANDOMISED = dict.fromkeys(
     [
@@ -10,10 +10,13 @@ RANDOMISED = dict.fromkeys(
     "Repeating a row gives the same objective, but other random starts.",
 )
 
+EXACT = [mlopt.LinearRegression(), mlopt.Ridge(), mlopt.RidgeCV()]
+RANDOM = [mlopt.KMeans(3), mlopt.ZeroOneClassifier()]
+
 
 @parametrize_with_checks(
-    [KMeans(3), LinearRegression(), Ridge(), RidgeCV()],
-    expected_failed_checks=lambda estimator: RANDOMISED if isinstance(estimator, KMeans) else {},
+    EXACT + RANDOM,
+    expected_failed_checks=lambda estimator: RANDOMISED if estimator in RANDOM else {},
 )
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)

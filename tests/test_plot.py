@@ -75,3 +75,14 @@ def test_missing_matplotlib_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
         plot.convergence(mlopt.geometric_median(X))
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 5])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
+def test_boundary_rings_the_errors_and_keeps_labels_as_text(n_columns, form, ax):
+    rows = form(reference.blobs(90, n_columns, 2, spread=6))
+    labels = np.array(["_$a^{$", "b"])[np.arange(90) % 2]
+    model = mlopt.ZeroOneClassifier(random_state=0).fit(rows, labels)
+    plot.boundary(rows, labels, model, ax)
+    assert len(ax.collections[-1].get_offsets()) == model.n_errors_
+    assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["_$a^{$", "b"]

@@ -19,6 +19,7 @@ namespace py = pybind11;
 void bind_core(py::module_& module);
 void bind_cluster(py::module_& module);
 void bind_linear(py::module_& module);
+void bind_search(py::module_& module);
 
 template <class Value>
 using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;
@@ -33,6 +34,7 @@ struct Rows {
 Matrix to_matrix(const Array<double>& array);
 Array<double> to_array(const Matrix& matrix);
 Array<double> to_array(const std::vector<double>& values);
+std::vector<double> to_vector(const Array<double>& array);
 const char* to_text(Status status);
 
 /// Calls `observer(stage, steps, objective)` with the GIL held, unless it is None.

@@ -80,8 +80,12 @@ Array<double> to_array(const std::vector<double>& values) {
   return Array<double>(std::ssize(values), values.data());
 }
 
+std::vector<double> to_vector(const Array<double>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
 const char* to_text(Status status) {
-  constexpr std::array names{"converged", "max_iter", "stopped", "stalled"};
+  constexpr std::array names{"converged", "max_iter", "stopped", "stalled", "diverged"};
   return names[static_cast<std::size_t>(status)];
 }
 

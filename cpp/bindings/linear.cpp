@@ -30,10 +30,6 @@ py::dict to_dict(const Moments& moments) {
                   "low"_a = to_array(moments.products.low), "errors"_a = to_array(moments.errors));
 }
 
-std::vector<double> to_vector(const Array<double>& array) {
-  return {array.data(), array.data() + array.size()};
-}
-
 Moments to_moments(const py::dict& state) {
   const auto array = [&](const char* name) { return state[name].cast<Array<double>>(); };
   Moments moments;

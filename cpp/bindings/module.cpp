@@ -6,4 +6,5 @@ PYBIND11_MODULE(_mlopt_core, module) {
   mlopt::bind_core(module);
   mlopt::bind_cluster(module);
   mlopt::bind_linear(module);
+  mlopt::bind_search(module);
 }

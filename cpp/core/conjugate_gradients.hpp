@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cmath>
-#include <numeric>
 #include <vector>
 
-#include "core/table.hpp"
+#include "core/vectors.hpp"
 
 namespace mlopt {
 
@@ -26,15 +25,13 @@ IterativeSolution conjugate_gradients(const Times& times, const std::vector<doub
   double goal = 0;
   for (double last = 1; solution.iterations < max_iterations; ++solution.iterations) {
     for (Index i = 0; i < size; ++i) scaled[i] = residual[i] / diagonal[i];
-    const double square =
-        std::transform_reduce(scaled.begin(), scaled.end(), residual.begin(), 0.0);
+    const double square = inner(scaled, residual);
     if (solution.iterations == 0) goal = square * tolerance * tolerance;
     if (square <= goal) break;
     const double kept = square / last;
     for (Index i = 0; i < size; ++i) direction[i] = scaled[i] + (kept * direction[i]);
     const std::vector<double> image = times(direction);
-    const double step =
-        square / std::transform_reduce(direction.begin(), direction.end(), image.begin(), 0.0);
+    const double step = square / inner(direction, image);
     if (step <= 0 || !std::isfinite(step)) break;
     for (Index i = 0; i < size; ++i) {
       solution.values[i] += step * direction[i];

@@ -5,7 +5,7 @@
 namespace mlopt {
 
 std::vector<double> SparseRidge::operator()(const std::vector<double>& vector) const {
-  const double offset = -std::transform_reduce(means.begin(), means.end(), vector.begin(), 0.0);
+  const double offset = -inner(means, vector);
   std::vector<double> sums = linear_kernels().normal_product(table, weights, vector.data(), offset);
   const double total = sums.back();
   sums.pop_back();

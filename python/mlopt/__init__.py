@@ -12,6 +12,8 @@ from mlopt.linear._ridge import Ridge
 from mlopt.linear._ridge_cv import RidgeCV
 from mlopt.linear._solve import lstsq
 from mlopt.linear._summary import Summary
+from mlopt.search._classifier import ZeroOneClassifier
+from mlopt.search._function import local_search
 
 __all__ = [
     "ElbowResult",
@@ -22,9 +24,11 @@ __all__ = [
     "Ridge",
     "RidgeCV",
     "Summary",
+    "ZeroOneClassifier",
     "__version__",
     "elbow",
     "geometric_median",
+    "local_search",
     "lstsq",
     "plot",
     "show_config",

@@ -126,3 +126,36 @@ def sparse_ridge(
     max_iterations: int,
 ) -> tuple[NDArray[np.float64], int, float]: ...
 def require_moderate(rows: Rows, /) -> None: ...
+
+class SearchOptions:
+    def __init__(
+        self, strategy: int, perturbations: int, step: float, max_evaluations: int
+    ) -> None: ...
+
+class SearchReport(TypedDict):
+    first_value: float
+    perturbations: int
+    improvements: int
+    status: str
+    evaluations: int
+    history: NDArray[np.float64]
+
+def search_classifier(
+    rows: Rows,
+    labels: NDArray[np.int32],
+    classes: int,
+    loss: int,
+    penalty: float,
+    options: SearchOptions,
+    seed: int,
+    observer: Callable[[str, int, float], bool] | None,
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], SearchReport]: ...
+def search_function(
+    function: Callable[[NDArray[np.float64]], float],
+    start: NDArray[np.float64],
+    lower: NDArray[np.float64],
+    upper: NDArray[np.float64],
+    options: SearchOptions,
+    seed: int,
+    observer: Callable[[str, int, float], bool] | None,
+) -> tuple[NDArray[np.float64], float, float, SearchReport]: ...

@@ -24,8 +24,8 @@ class Result(Stored):
         Whether the problem's measure of optimality is met. On a non-convex problem, whether the
         method's stopping rule is.
     status : str
-        "converged", "max_iter", "stopped" (by the callback) or "stalled" (by rounding). Within a
-        callback it is "running".
+        "converged", "max_iter", "stopped" (by the callback), "stalled" (by rounding) or
+        "diverged". Within a callback it is "running".
     message : str
         The status in words.
     n_iter : int

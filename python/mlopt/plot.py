@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from mlopt._labels import as_labels, codes_in
 from mlopt._result import Result
 from mlopt._validation import Table, as_table, as_targets
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from mlopt.cluster._elbow import ElbowResult
     from mlopt.cluster._kmeans import KMeans
 
-__all__ = ["clusters", "convergence", "elbow", "fit", "residuals"]
+__all__ = ["boundary", "clusters", "convergence", "elbow", "fit", "residuals"]
 
 
 def elbow(result: "ElbowResult", ax: "Axes | None" = None) -> "Axes":
@@ -89,6 +90,40 @@ def residuals(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
+def boundary(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
+    """Draw the rows by class over a classifier's regions, and ring those that it gets wrong.
+
+    With other than two columns, the model must be linear with two classes. The view is then its
+    score against the direction in which the rows spread most within the plane.
+    """
+    table = as_table(X)
+    labels = as_labels(y, table.n_rows)
+    wrong = model.predict(X) != labels
+    ax = _axes(ax)
+    if table.n_columns == 2:
+        (across, up), _, names = _flat_view(table, np.zeros((1, 2)), np.zeros(0, np.int32))
+        _shade_classes(ax, across, up, model, X)
+    elif np.ndim(getattr(model, "coef_", 0)) == 2 and len(model.classes_) == 2:
+        across, up = model.decision_function(X), _widest_within(table.values, model.coef_[0])
+        names = ["score", "widest direction within the plane"]
+        ax.axvline(0, color="black", lw=1)
+    else:
+        raise ValueError("This plot needs two columns, or a linear model of two classes.")
+    size = _marker_size(len(labels))
+    for code, label in enumerate(model.classes_):
+        rows = labels == label
+        style: dict[str, Any] = {"color": f"C{code}", "lw": 0, "rasterized": True}
+        ax.scatter(across[rows], up[rows], size, **style)
+    dots = ax.collections[-len(model.classes_) :]
+    ax.scatter(across[wrong], up[wrong], 3 * size, facecolors="none", edgecolors="black", lw=0.5)
+    titles = [f" {label}" for label in model.classes_]
+    for text in ax.legend(dots, titles, loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
+        text.set(parse_math=False, usetex=False)
+    _name_axes(ax, names[0], names[1])
+    ax.set_title(f"{type(model).__name__}: {np.count_nonzero(wrong)} of {len(wrong)} wrong")
+    return ax
+
+
 def convergence(result: Any, ax: "Axes | None" = None) -> "Axes":
     """Draw the objective after each step, for a `Result` or a fitted estimator."""
     result = getattr(result, "result_", result)
@@ -129,6 +164,33 @@ def _name_axes(ax: "Axes", across: str, up: str) -> None:
     ax.set_ylabel(up, parse_math=False, usetex=False)
 
 
+def _shade_classes(ax: "Axes", across: Any, up: Any, model: Any, like: Any) -> None:
+    def ticks(values: Any) -> Any:
+        margin = 0.05 * (np.ptp(values.astype(float)) or 1)
+        return np.linspace(values.min() - margin, values.max() + margin, 400)
+
+    grid = np.meshgrid(ticks(across), ticks(up))
+    points = np.column_stack([grid[0].ravel(), grid[1].ravel()])
+    if hasattr(like, "columns"):
+        points = type(like)(dict(zip(like.columns, points.T, strict=True)))
+    codes = codes_in(model.classes_, model.predict(points)).reshape(grid[0].shape)
+    levels = np.arange(len(model.classes_) + 1) - 0.5
+    colours = [f"C{code}" for code in range(len(model.classes_))]
+    ax.contourf(*grid, codes, levels, colors=colours, alpha=0.15)
+
+
+def _widest_within(X: Any, normal: NDArray[np.float64]) -> Any:
+    some = _some_rows(X, 200)
+    spread = some - some.mean(axis=0)
+    spread = spread - np.outer(spread @ normal, normal) / (normal @ normal or 1)
+    return X @ np.linalg.svd(spread, full_matrices=False)[2][0] * (len(normal) > 1)
+
+
+def _some_rows(X: Any, count: int) -> Any:
+    some = X[:: max(1, X.shape[0] // count)]
+    return some.toarray() if sparse.issparse(some) else some
+
+
 def _one_target(X: Any, y: Any, model: Any) -> tuple[NDArray[Any], NDArray[Any], str]:
     predictions = np.asarray(model.predict(X))
     targets, _ = as_targets(y, len(predictions), "y")
@@ -154,8 +216,7 @@ def _flat_view(
 
 def _widest_plane(X: Any, centres: NDArray[np.float64]) -> NDArray[np.float64]:
     """The centres' two principal directions. Some rows, weighted lightly, fill in for k < 3."""
-    some = X[:: max(1, X.shape[0] // 50)]
-    some = some.toarray() if sparse.issparse(some) else some
+    some = _some_rows(X, 50)
     middle = centres.mean(axis=0)
     spread = np.vstack([centres - middle, 1e-3 * (some - middle)])
     return np.asarray(np.linalg.svd(spread, full_matrices=False)[2][:2].T)

@@ -11,9 +11,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
-from mlopt._estimator import Estimator
 from mlopt._parameters import one_of
-from mlopt._result import Result
+from mlopt._planes import PlaneModel
 from mlopt._validation import as_table
 from mlopt.linear._moments import Moments, check_width
 from mlopt.linear._problem import Problem, to_result
@@ -23,24 +22,13 @@ if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport
 
 
-class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
+class LinearModel(MultiOutputMixin, RegressorMixin, PlaneModel):
     fit_intercept: bool
-    coef_: NDArray[np.float64]
-    intercept_: Any
-    result_: Result
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The fitted values, in float64."""
-        rows = self._table_like_training(X).rows
-        coefficients = np.atleast_2d(self.coef_)
-        intercepts = np.zeros(len(coefficients)) + self.intercept_
-        predictions = _mlopt_core.predict_linear(rows, coefficients, intercepts)
+        predictions = self._plane_values(X)
         return predictions[:, 0] if np.ndim(self.coef_) == 1 else predictions
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def _has_intercept(self) -> bool:
         return bool(one_of("fit_intercept", self.fit_intercept, True, False))

@@ -1,0 +1,64 @@
+"""The least error counts that `ZeroOneClassifier` finds, and how its cost grows with the rows."""
+
+import functools
+
+import numpy as np
+
+import mlopt
+from benchmarks import harness, labelled_sets
+
+KNOWN = {
+    "classification": {"bupa": 84, "ilpd": 129, "pima": 150, "haberman": 66, "breast_w": 12},
+    "zero_one": {
+        "heart_raw13": 25,
+        "ice_voicepath704": 19,
+        "ice_haberman283": 65,
+        "ice_transfusion502": 108,
+        "ice_caesarian72": 15,
+    },
+}
+
+
+def count_table(pattern: str) -> harness.MarkdownTable:
+    table = harness.MarkdownTable()
+    for folder, known in KNOWN.items():
+        for name, X, y in labelled_sets.two_class_sets(folder, pattern):
+            if name not in known:
+                continue
+            models = [mlopt.ZeroOneClassifier("error", random_state=seed) for seed in range(5)]
+            rows = labelled_sets.standardised(X, X)
+            times = [harness.once(functools.partial(one.fit, rows, y), False) for one in models]
+            table.add(
+                {
+                    "Set": name,
+                    "Goal": str(known[name]),
+                    "Errors, seeds 0 to 4": ", ".join(str(one.n_errors_) for one in models),
+                    "Longest fit": harness.milliseconds(max(times)),
+                }
+            )
+    return table
+
+
+def growth_table() -> harness.MarkdownTable:
+    table, rng = harness.MarkdownTable(), np.random.default_rng(0)
+    for n_rows, dtype in [
+        (10**4, "float64"),
+        (10**5, "float64"),
+        (10**6, "float64"),
+        (10**6, "float32"),
+    ]:
+        X = rng.normal(size=(n_rows, 50)).astype(dtype)
+        y = X @ rng.normal(size=50) + 3 * rng.normal(size=n_rows) > 0
+        row = {"X": f"{n_rows:,} x 50 {dtype}"}
+        for objective in ("smoothed", "error"):
+            fit = functools.partial(mlopt.ZeroOneClassifier(objective, random_state=0).fit, X, y)
+            row[objective] = harness.milliseconds(harness.once(fit))
+            row[f"{objective}, extra memory / X"] = (
+                f"{harness.peak_extra_bytes(fit) / X.nbytes:.2f}"
+            )
+        table.add(row)
+    return table
+
+
+def run(pattern: str) -> str:
+    return f"{count_table(pattern)}\n\n{growth_table()}"

@@ -1,0 +1,65 @@
+#include "bindings/bindings.hpp"
+#include "search/classifier.hpp"
+#include "search/function_landscape.hpp"
+#include "search/kernels.hpp"
+
+namespace mlopt {
+namespace {
+
+using namespace py::literals;
+
+SearchOptions to_options(int strategy, Index perturbations, double step, Index max_evaluations) {
+  return {.strategy = static_cast<Strategy>(strategy),
+          .perturbations = perturbations,
+          .descent = {.step = step, .max_evaluations = max_evaluations}};
+}
+
+py::dict to_dict(const SearchReport& report, Index evaluations, Progress& progress) {
+  return py::dict("first_value"_a = report.first_value, "perturbations"_a = report.perturbations,
+                  "improvements"_a = report.improvements, "status"_a = to_text(report.status),
+                  "evaluations"_a = evaluations, "history"_a = to_array(progress.take_history()));
+}
+
+py::tuple classify(const Rows& rows, const Array<std::int32_t>& labels, Index classes, int loss,
+                   double penalty, const SearchOptions& search, std::uint64_t seed,
+                   const py::object& observer) {
+  const LabelledRows problem{
+      .table = rows.table, .weights = rows.weights, .labels = labels.data(), .classes = classes};
+  const ClassifierOptions options{
+      .loss = {.kind = static_cast<MarginLoss::Kind>(loss)}, .penalty = penalty, .search = search};
+  Progress progress = to_progress(observer);
+  Values scales;
+  const ClassifierReport report = without_gil([&] {
+    const auto passes = local_margin_passes(problem);
+    scales = passes->scales();
+    return fit_classifier(*passes, classes, options, Random(seed), progress);
+  });
+  return py::make_tuple(to_array(report.planes), to_array(report.start), to_array(scales),
+                        to_dict(report.search, report.evaluations, progress));
+}
+
+/// The function is Python's, so the GIL stays held.
+py::tuple minimise(const py::function& function, const Array<double>& start,
+                   const Array<double>& lower, const Array<double>& upper,
+                   const SearchOptions& options, std::uint64_t seed, const py::object& observer) {
+  const BoundedFunction problem{
+      .function = [&](const Values& x) { return function(to_array(x)).cast<double>(); },
+      .lower = to_vector(lower),
+      .upper = to_vector(upper)};
+  Progress progress = to_progress(observer);
+  const InterruptScope scope(raise_pending_signal);
+  const FunctionReport report =
+      search_function(problem, to_vector(start), options, Random(seed), progress);
+  return py::make_tuple(to_array(report.search.best.x), report.search.best.value,
+                        report.start_value, to_dict(report.search, report.evaluations, progress));
+}
+
+}  // namespace
+
+void bind_search(py::module_& module) {
+  py::class_<SearchOptions>(module, "SearchOptions").def(py::init(&to_options));
+  module.def("search_classifier", classify);
+  module.def("search_function", minimise);
+}
+
+}  // namespace mlopt

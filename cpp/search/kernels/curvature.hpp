@@ -1,0 +1,72 @@
+// An approximate Hessian of a sum over rows, for preconditioning.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/matrix_product.hpp"
+#include "core/metric.hpp"
+#include "search/kernels/losses.hpp"
+#include "search/kernels/scaled_columns.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// Rows drawn at even steps through the total of `bends`, each with the weight that it stands for.
+inline std::vector<std::pair<std::int32_t, float>> draw_rows(const float* bends, Index rows,
+                                                             double step) {
+  std::vector<std::pair<std::int32_t, float>> drawn;
+  double due = step / 2;
+  for (std::int32_t row = 0; row < rows; ++row) {
+    due -= std::min<double>(bends[row], step);
+    if (due >= 0) continue;
+    drawn.emplace_back(row, std::max(bends[row], static_cast<float>(step)));
+    due += step;
+  }
+  return drawn;
+}
+
+/// The lower triangle of the drawn rows' weighted products. The last column is the constant.
+inline Matrix drawn_products(const ScaledColumns& columns,
+                             const std::vector<std::pair<std::int32_t, float>>& drawn) {
+  const Index size = columns.size() + 1;
+  const Index width = round_up(size, lanes);
+  const Blocks parts{.total = std::ssize(drawn), .size = 128};
+  std::vector<float> rows(parts.size * width);
+  std::vector<float> roots(parts.size);
+  Matrix products(size, width);
+  for (Index part = 0; part < parts.count(); ++part) {
+    const auto* some = drawn.data() + parts.first(part);
+    const Index count = parts.length(part);
+    for (Index i = 0; i < count; ++i)
+      rows[(i * width) + size - 1] = roots[i] = std::sqrt(some[i].second);
+    for (Index number = 0; number < columns.size(); ++number) {
+      const ScaledColumn& column = columns[number];
+      auto next = std::ranges::lower_bound(column.rows, some[0].first);
+      for (Index i = 0; i < count; ++i) {
+        float value = 0;
+        if (column.listed) {
+          while (next != column.rows.end() && *next < some[i].first) ++next;
+          if (next != column.rows.end() && *next == some[i].first)
+            value = column.values[next - column.rows.begin()];
+        } else {
+          value = column.values.empty() ? *columns.span(number, some[i].first, 1, &value)
+                                        : column.values[some[i].first];
+        }
+        rows[(i * width) + number] = value * roots[i];
+      }
+    }
+    for (Index top = 0; top < size; top += 24) {
+      const Index height = std::min<Index>(24, size - top);
+      multiply<float>({rows.data() + top, 1, width}, {rows.data(), width},
+                      {.rows = height, .depth = count, .columns = top + height},
+                      [width, start = products[top]](Index row, Index column, Floats sums) {
+                        double* const target = start + (row * width) + column;
+                        for (int lane = 0; lane < lanes; ++lane) target[lane] += sums[lane];
+                      });
+    }
+  }
+  return products;
+}
+
+MLOPT_KERNELS_END

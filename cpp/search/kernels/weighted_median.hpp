@@ -1,0 +1,76 @@
+// The exact weighted median, in linear time.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/buffer.hpp"
+#include "core/random.hpp"
+#include "core/rows.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// Holds the scratch space, so that one object serves many columns.
+class WeightedMedian {
+ public:
+  /// The least value that has half of the weight at or below it. `weights` may be null.
+  double operator()(const double* values, const double* weights, Index count) {
+    values_.reserve(count);
+    if (weights == nullptr) return select<false>(values, weights, count);
+    weights_.reserve(count);
+    return select<true>(values, weights, count);
+  }
+
+  /// The same for the values' magnitudes.
+  double of_sizes(const double* values, const double* weights, Index count) {
+    values_.reserve(count);
+    std::transform(values, values + count, values_.data(),
+                   [](double value) { return std::abs(value); });
+    return (*this)(values_.data(), weights, count);
+  }
+
+ private:
+  template <bool Weighted>
+  double select(const double* values, const double* weights, Index count) {
+    const auto weight_where = [&](const auto& holds) {
+      return sum_columns(count, [&](Index i, const auto& read) {
+        const decltype(read(values)) zero{};
+        if constexpr (Weighted) return holds(read(values + i)) ? read(weights + i) : zero;
+        return holds(read(values + i)) ? zero + 1 : zero;
+      });
+    };
+    double wanted =
+        (Weighted ? std::reduce(weights, weights + count) : static_cast<double>(count)) / 2;
+    while (true) {
+      const auto any = [&] { return values[random_.below(count)]; };
+      const double first = any();
+      const double second = any();
+      const double pivot = std::clamp(any(), std::min(first, second), std::max(first, second));
+      const double below = weight_where([&](auto value) { return value < pivot; });
+      const double through =
+          below >= wanted ? below : weight_where([&](auto value) { return value <= pivot; });
+      if (below < wanted && through >= wanted) return pivot;
+      const double side = below >= wanted ? -1 : 1;
+      if (side > 0) wanted -= through;
+      double* const kept_values = values_.data();
+      double* const kept_weights = weights_.data();
+      Index kept = 0;
+      for (Index i = 0; i < count; ++i) {
+        const double value = values[i];
+        kept_values[kept] = value;
+        if constexpr (Weighted) kept_weights[kept] = weights[i];
+        kept += static_cast<Index>(side * value > side * pivot);
+      }
+      if (kept == 0) return pivot;  // Only if the weights' sums were rounded.
+      values = kept_values;
+      weights = kept_weights;
+      count = kept;
+    }
+  }
+
+  Buffer<double> values_;
+  Buffer<double> weights_;
+  Random random_{0};
+};
+
+MLOPT_KERNELS_END

@@ -1,0 +1,129 @@
+"""Class labels of any type, and the weights of their classes."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
+
+from mlopt._parameters import non_negative
+from mlopt._validation import Table, WeightedRows, weighted_rows
+
+Codes = NDArray[np.int32]
+
+
+def one_dimensional(y: NDArray[Any]) -> NDArray[Any]:
+    """Flatten a single column, with the warning that scikit-learn gives."""
+    if y.ndim != 2 or y.shape[1] != 1:
+        return y
+    warnings.warn(
+        "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
+        DataConversionWarning,
+        stacklevel=4,
+    )
+    return y[:, 0]
+
+
+def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("This fit requires y to be passed, but the target y is None.")
+    if sparse.issparse(y):
+        raise TypeError("y must be dense. Convert it with y.toarray().")
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked values. Drop those rows first.")
+    labels = np.asarray(y)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple):
+        _require_one_kind(np.asarray(y, dtype=object).ravel())
+    labels = one_dimensional(labels)
+    if labels.shape != (n_rows,):
+        raise ValueError(
+            f"y should be a 1d array with one label for each of the {n_rows} rows, "
+            f"got shape {labels.shape}."
+        )
+    return labels
+
+
+def encode(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """The sorted classes, and each label's position among them."""
+    if labels.dtype.kind == "O":
+        classes = np.array(list(dict.fromkeys(labels.tolist())), dtype=object)
+        _require_one_kind(classes)
+        classes.sort()
+    elif labels.dtype.kind in "iu" and int(labels.max()) - int(labels.min()) == 1:
+        classes = np.array([labels.min(), labels.max()])
+    else:
+        classes = np.unique(labels)
+    numbers = [one for one in classes.tolist() if isinstance(one, float | complex)]
+    if not np.isfinite(numbers).all() or (labels.dtype.kind in "mM" and np.isnat(classes).any()):
+        raise ValueError("y contains NaN, infinity or a missing label. Drop those rows first.")
+    if any(isinstance(one, complex) or not one.is_integer() for one in numbers):
+        raise ValueError(
+            "Unknown label type: continuous. y must hold classes, such as whole numbers or text."
+        )
+    return classes, codes_in(classes, labels)
+
+
+def codes_in(classes: NDArray[Any], labels: NDArray[Any]) -> Codes:
+    """Every label is one of the classes."""
+    if labels.dtype.kind == "O":
+        positions = {label: position for position, label in enumerate(classes.tolist())}
+        return np.fromiter(map(positions.__getitem__, labels), np.int32, len(labels))
+    if len(classes) == 2:
+        return np.asarray(labels == classes[1], dtype=np.int32)
+    return np.searchsorted(classes, labels).astype(np.int32)
+
+
+def classified_rows(
+    table: Table, y: Any, sample_weight: Any, class_weight: Any
+) -> tuple[NDArray[Any], Codes, WeightedRows]:
+    """The classes, and the codes and weights of the rows of positive weight."""
+    labels = as_labels(y, table.n_rows)
+    weighted = weighted_rows(table, sample_weight)
+    classes, codes = encode(labels if weighted.kept is None else labels[weighted.kept])
+    if len(classes) < 2:
+        raise ValueError(
+            f"y must have at least 2 classes of non-zero weight, got 1 class: {classes.tolist()}."
+        )
+    return (classes, *weigh_classes(table, weighted, classes, codes, class_weight))
+
+
+def weigh_classes(
+    table: Table, weighted: WeightedRows, classes: NDArray[Any], codes: Codes, class_weight: Any
+) -> tuple[Codes, WeightedRows]:
+    if class_weight is None:
+        return codes, weighted
+    factors = _class_factors(class_weight, classes, np.bincount(codes, weighted.weights))[codes]
+    weights = np.zeros(table.n_rows)
+    weights[slice(None) if weighted.kept is None else weighted.kept] = factors * (
+        1 if weighted.weights is None else weighted.weights
+    )
+    return codes[factors > 0], weighted_rows(table, weights)
+
+
+def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> NDArray[Any]:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return np.asarray(totals.sum() / len(classes) / totals)
+    if not isinstance(class_weight, dict):
+        raise ValueError(f'class_weight must be None, "balanced" or a dict, got {class_weight!r}.')
+    known = classes.tolist()
+    unknown = [label for label in class_weight if label not in known]
+    # A fold may lack a class, but then the dict has all the classes that are present.
+    if unknown and any(label not in class_weight for label in known):
+        raise ValueError(f"class_weight names classes that are not in y: {unknown}.")
+    factors = np.array([non_negative("class_weight", class_weight.get(one, 1)) for one in known])
+    if not factors.any():
+        raise ValueError("class_weight is zero for every class.")
+    return factors
+
+
+def _require_one_kind(labels: NDArray[Any]) -> None:
+    kinds = set(map(type, labels))
+    missing = any(kind.__name__ in ("NoneType", "NAType", "NaTType") for kind in kinds)
+    text = [issubclass(kind, str) for kind in kinds]
+    if missing or any(text) != all(text):
+        raise ValueError(
+            "y has a missing label, or mixes text with other values: its types are "
+            f"{sorted(kind.__name__ for kind in kinds)}."
+        )

@@ -1,0 +1,47 @@
+"""What the estimators whose model is `X @ coef_.T + intercept_` share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from mlopt import _mlopt_core
+from mlopt._estimator import Estimator
+from mlopt._result import Result
+
+
+class PlaneModel(Estimator):
+    coef_: NDArray[np.float64]
+    intercept_: Any
+    result_: Result
+
+    def _plane_values(self, X: Any) -> NDArray[np.float64]:
+        """Rows by planes."""
+        rows = self._table_like_training(X).rows
+        coefficients = np.atleast_2d(self.coef_)
+        intercepts = np.zeros(len(coefficients)) + self.intercept_
+        return _mlopt_core.predict_linear(rows, coefficients, intercepts)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class PlaneClassifier(ClassifierMixin, PlaneModel):
+    classes_: NDArray[Any]
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """For two classes, a score that is positive for the second. Otherwise, one for each."""
+        scores = self._plane_values(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the highest score."""
+        codes = predicted_codes(self._plane_values(X))
+        return self.classes_.take(codes)
+
+
+def predicted_codes(scores: NDArray[Any]) -> NDArray[Any]:
+    return (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1)

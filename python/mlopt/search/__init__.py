@@ -1,0 +1,1 @@
+"""Direct search: on any function, and on a classifier's error count."""

@@ -1,0 +1,58 @@
+"""The options and the report of the local-search driver."""
+
+from typing import TYPE_CHECKING, Any
+
+from mlopt._mlopt_core import SearchOptions
+from mlopt._parameters import one_of, positive, whole_number
+from mlopt._result import Result
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import SearchReport
+
+_METHODS = {
+    "ils": "iterated local search",
+    "restarts": "random restarts",
+    "annealing": "simulated annealing",
+    "mcmc": "Markov chain Monte Carlo",
+}
+
+_MESSAGES = {
+    "converged": "The search is complete. The optimum is local.",
+    "max_iter": "The search used up max_evaluations. This is the best point seen.",
+    "stopped": "The callback stopped the search. This is the best point seen.",
+    "diverged": "The function seems to fall without limit.",
+}
+
+
+def search_options(
+    search: Any, n_perturbations: Any, step: Any, max_evaluations: Any
+) -> SearchOptions:
+    return SearchOptions(
+        list(_METHODS).index(one_of("search", search, *_METHODS)),
+        -1 if n_perturbations is None else whole_number("n_perturbations", n_perturbations, 0),
+        0.0 if step is None else positive("step", step),
+        2**62 if max_evaluations is None else whole_number("max_evaluations", max_evaluations),
+    )
+
+
+def search_result(
+    report: "SearchReport", search: str, fun: float, start_fun: float, x: Any = None, **details: Any
+) -> Result:
+    return Result(
+        x=x,
+        fun=fun,
+        success=report["status"] == "converged",
+        status=report["status"],
+        message=_MESSAGES[report["status"]],
+        n_iter=report["perturbations"],
+        history=report["history"],
+        method=_METHODS[search],
+        details={
+            "start_fun": start_fun,
+            "first_descent_fun": report["first_value"],
+            "gain": start_fun - fun,
+            "n_improvements": report["improvements"],
+            "n_evaluations": report["evaluations"],
+            **details,
+        },
+    )
