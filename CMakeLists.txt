@@ -40,8 +40,10 @@ set_source_files_properties(${linear_sources} cpp/linear/kernels/entry.cpp
 pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/bindings/cluster.cpp
   cpp/bindings/core.cpp
+  cpp/bindings/descent.cpp
   cpp/bindings/linear.cpp
   cpp/bindings/module.cpp
+  cpp/bindings/network.cpp
   cpp/bindings/search.cpp
   cpp/cluster/descent.cpp
   cpp/cluster/grouping.cpp
@@ -58,6 +60,7 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/core/metric.cpp
   cpp/core/quasi_newton.cpp
   cpp/core/threads.cpp
+  cpp/descent/stochastic_descent.cpp
   cpp/search/classifier.cpp
   cpp/search/coordinate_descent.cpp
   cpp/search/function_landscape.cpp
@@ -72,6 +75,7 @@ target_link_libraries(_mlopt_core PRIVATE Threads::Threads)
 # Each kernel source is compiled once for each level. cpp/core/simd.hpp enables the instructions.
 set(kernel_sources
   cpp/cluster/kernels/entry.cpp
+  cpp/descent/kernels/entry.cpp
   cpp/linear/kernels/entry.cpp
   cpp/search/kernels/entry.cpp
 )

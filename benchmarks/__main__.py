@@ -19,6 +19,8 @@ SUITES = [
     "classifier",
     "objectives",
     "error_counts",
+    "sgd",
+    "networks",
 ]
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 

@@ -31,7 +31,9 @@ def run(pattern: str) -> str:
         splits = list(labelled_sets.splits(X, y))
         for name in models(0):
             harness.let_workers_sleep()
-            for damage, spoil in labelled_sets.SPOILERS.items():
+            for damage, spoil in list(labelled_sets.SPOILERS.items())[
+                : 6 if name == "mlopt" else 3
+            ]:
                 found, times = [], []
                 for seed, split in enumerate(splits):
                     spoiled, model = split.spoiled(spoil, seed), models(seed)[name]
@@ -48,7 +50,8 @@ def run(pattern: str) -> str:
         )
     means = harness.MarkdownTable()
     for damage in labelled_sets.SPOILERS:
-        row = {name: f"{np.mean(errors[damage, name]):.2f}%" for name in seconds}
+        tried = [name for name in seconds if errors[damage, name]]
+        row = {name: f"{np.mean(errors[damage, name]):.2f}%" for name in tried}
         means.add({"Training rows": damage} | row)
     ours, theirs = np.array(seconds["mlopt"]), np.array(seconds["liblinear"])
     return (

@@ -1,4 +1,4 @@
-"""The data that the clustering benchmarks run on."""
+"""The data that the benchmarks run on."""
 
 import os
 import re
@@ -125,3 +125,10 @@ def inertia(X: Any, centres: Array) -> float:
         squares = rows.power(2) if sparse.issparse(rows) else rows**2
         total += squares.sum() + (norms - 2 * (rows @ centres.T)).min(axis=1).sum()
     return float(total)
+
+
+def regression_sets(pattern: str) -> Iterator[tuple[str, Array, Array]]:
+    for path in sorted((data_folder() / "regression").glob("*.npz")):
+        if re.search(pattern, path.stem):
+            with np.load(path) as archive:
+                yield path.stem, archive["X"].astype(float), archive["y"].astype(float)

@@ -1,3 +1,4 @@
+import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mlopt
@@ -11,9 +12,17 @@ RANDOMISED = dict.fromkeys(
 )
 
 EXACT = [mlopt.LinearRegression(), mlopt.Ridge(), mlopt.RidgeCV()]
-RANDOM = [mlopt.KMeans(3), mlopt.ZeroOneClassifier()]
+RANDOM = [
+    mlopt.KMeans(3),
+    mlopt.ZeroOneClassifier(),
+    mlopt.SGDRegressor(),
+    mlopt.SGDClassifier("log_loss"),
+    mlopt.MLPRegressor(),
+    mlopt.MLPClassifier(),
+]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
     EXACT + RANDOM,
     expected_failed_checks=lambda estimator: RANDOMISED if estimator in RANDOM else {},

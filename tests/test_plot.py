@@ -86,3 +86,11 @@ def test_boundary_rings_the_errors_and_keeps_labels_as_text(n_columns, form, ax)
     plot.boundary(rows, labels, model, ax)
     assert len(ax.collections[-1].get_offsets()) == model.n_errors_
     assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["_$a^{$", "b"]
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+@pytest.mark.parametrize("steps", [0, 30])
+def test_path_draws_every_point(size, steps, ax):
+    bowl = mlopt.objectives.quadratic(np.diag(np.arange(1, size + 1)))
+    result = mlopt.gradient_descent(bowl, np.ones(size), step=0.1, max_iter=steps)
+    assert len(plot.path(bowl, result, ax).lines[-1].get_xdata()) == steps + 1

@@ -20,6 +20,8 @@ void bind_core(py::module_& module);
 void bind_cluster(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_search(py::module_& module);
+void bind_descent(py::module_& module);
+void bind_network(py::module_& module);
 
 template <class Value>
 using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;
@@ -36,6 +38,25 @@ Array<double> to_array(const Matrix& matrix);
 Array<double> to_array(const std::vector<double>& values);
 std::vector<double> to_vector(const Array<double>& array);
 const char* to_text(Status status);
+
+/// Keyword arguments, for solvers that take too many to list in order.
+class Fields {
+ public:
+  explicit Fields(const py::kwargs& arguments) : arguments_(arguments) {}
+
+  [[nodiscard]] double number(const char* name) const { return arguments_[name].cast<double>(); }
+  [[nodiscard]] Index whole(const char* name) const { return arguments_[name].cast<Index>(); }
+  [[nodiscard]] bool flag(const char* name) const { return arguments_[name].cast<bool>(); }
+  [[nodiscard]] Array<double> array(const char* name) const {
+    return arguments_[name].cast<Array<double>>();
+  }
+  [[nodiscard]] std::vector<double> values(const char* name) const {
+    return to_vector(array(name));
+  }
+
+ private:
+  const py::kwargs& arguments_;
+};
 
 /// Calls `observer(stage, steps, objective)` with the GIL held, unless it is None.
 Progress to_progress(const py::object& observer);

@@ -7,4 +7,6 @@ PYBIND11_MODULE(_mlopt_core, module) {
   mlopt::bind_cluster(module);
   mlopt::bind_linear(module);
   mlopt::bind_search(module);
+  mlopt::bind_descent(module);
+  mlopt::bind_network(module);
 }

@@ -2,47 +2,77 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <vector>
 
 #include "core/simd.hpp"
 
 MLOPT_KERNELS_BEGIN
 
-/// Does nothing unless the rows are dense and lie in one run of memory, or in one for each column.
 class ReadAhead {
  public:
-  ReadAhead(const Table& table, Index first, Index count, Index parts) {
-    count = std::min(count, table.rows - first);
-    const bool by_row = table.column_stride == 1 && table.row_stride == table.columns;
-    if (table.sparse() || table.selection != nullptr || count <= 0) return;
-    if (!by_row && table.row_stride != 1) return;
-    const Index size = table.single_precision ? 4 : 8;
-    run_ = static_cast<const char*>(table.values) + (first * table.row_stride * size);
-    run_bytes_ = count * table.row_stride * size;
-    run_stride_ = table.column_stride * size;
-    runs_left_ = by_row ? 1 : table.columns;
-    part_bytes_ = round_up(divide_up(runs_left_ * round_up(run_bytes_, line), parts), line);
+  void clear() {
+    spans_.clear();
+    next_ = 0;
+    lines_ = 0;
   }
 
-  MLOPT_INLINE void fetch_part() {
-    for (Index wanted = part_bytes_; wanted > 0 && runs_left_ > 0;) {
-      const Index end = std::min(run_bytes_, done_ + wanted);
-      wanted -= end - done_;
-      for (; done_ < end; done_ += line) __builtin_prefetch(run_ + done_, 0, 2);
-      if (done_ < run_bytes_) return;
-      done_ = 0;
-      if (--runs_left_ > 0) run_ += run_stride_;
+  /// Adds as many of these rows as the table has.
+  void add_rows(const Table& table, Index first, Index count) {
+    count = std::min(count, table.rows - first);
+    if (count <= 0) return;
+    const Index top = table.stored_row(first);
+    const Index length = std::min(table.stored_row(first + count - 1) + 1 - top, 2 * count);
+    const Index size = table.single_precision ? 4 : 8;
+    const auto* values = static_cast<const char*>(table.values);
+    if (table.sparse()) {
+      const Index start = table.row_starts[top];
+      const Index entries = table.row_starts[top + length] - start;
+      add(table.column_indices + start, entries * 4);
+      add(values + (start * size), entries * size);
+    } else if (table.column_stride == 1 && table.row_stride == table.columns) {
+      add(values + (top * table.row_stride * size), length * table.columns * size);
+    } else if (table.column_stride == 1) {
+      for (Index row = top; row < top + length; ++row)
+        add(values + (row * table.row_stride * size), table.columns * size);
+    } else if (table.row_stride == 1) {
+      for (Index column = 0; column < table.columns; ++column)
+        add(values + ((top + (column * table.column_stride)) * size), length * size);
+    }
+  }
+
+  void add(const void* start, Index bytes) {
+    const auto offset = static_cast<Index>(reinterpret_cast<std::uintptr_t>(start) % line);
+    spans_.push_back({static_cast<const char*>(start), divide_up(offset + bytes, line)});
+    lines_ += spans_.back().lines;
+  }
+
+  /// How many lines each of this many calls must fetch.
+  [[nodiscard]] Index share(Index calls) const { return divide_up(lines_, calls); }
+
+  MLOPT_INLINE void fetch(Index lines) {
+    while (lines > 0 && next_ < std::ssize(spans_)) {
+      Span& span = spans_[next_];
+      const Index count = std::min(lines, span.lines);
+      const char* const start = span.start;
+      for (Index i = 0; i < count; ++i) __builtin_prefetch(start + (i * line), 0, 2);
+      span = {start + (count * line), span.lines - count};
+      lines -= count;
+      next_ += static_cast<Index>(span.lines == 0);
     }
   }
 
  private:
   static constexpr Index line = 64;
 
-  const char* run_ = nullptr;
-  Index run_bytes_ = 0;
-  Index run_stride_ = 0;
-  Index runs_left_ = 0;
-  Index part_bytes_ = 0;
-  Index done_ = 0;
+  struct Span {
+    const char* start;
+    Index lines;
+  };
+
+  std::vector<Span> spans_;
+  Index next_ = 0;
+  Index lines_ = 0;
 };
 
 MLOPT_KERNELS_END

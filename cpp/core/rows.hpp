@@ -225,6 +225,11 @@ class DenseReader {
     }
   }
 
+  /// Says that these rows, at most 64, are read next and that those after them are not.
+  MLOPT_INLINE void expect_run(Index row, Index count) {
+    if (!contiguous_) gather(row, count, false);
+  }
+
  private:
   [[nodiscard]] MLOPT_INLINE Index columns() const {
     return Columns > 0 ? Columns : table_.columns;
@@ -235,16 +240,18 @@ class DenseReader {
   }
 
   /// When rows are read in sequence, takes many at once, so that each cache line is fetched once.
-  [[gnu::noinline]] void gather_from(Index row) {
-    constexpr Index most = 64;
-    const Index columns = this->columns();
+  void gather_from(Index row) {
     const Index wanted = row == end_ ? std::min(4 * (end_ - first_), most) : 1;
-    const Index count = std::clamp<Index>(std::min(wanted, 65536 / columns), 1, table_.rows - row);
+    gather(row, std::clamp<Index>(std::min(wanted, 65536 / columns()), 1, table_.rows - row), true);
+  }
+
+  [[gnu::noinline]] void gather(Index row, Index count, bool in_sequence) {
+    const Index columns = this->columns();
     if (std::ssize(window_) < count * columns) window_.resize(count * columns);
     const Value* starts[most];
     for (Index i = 0; i < count; ++i) starts[i] = start(row + i);
     const Index stride = table_.column_stride;
-    const Index transposed = transpose_from(row, count);
+    const Index transposed = transpose_from(row, count, in_sequence);
     for (Index first = 0; first < columns; first += 8) {
       const Index end = std::min(columns, first + 8);
       for (Index i = transposed; i < count; ++i) {
@@ -258,12 +265,13 @@ class DenseReader {
   }
 
   /// Gathers whole squares of a column-major table, and returns how many rows they cover.
-  Index transpose_from(Index row, Index count) {
+  Index transpose_from(Index row, Index count, bool in_sequence) {
     constexpr Index side = lanes_of<Value>;
     const Index columns = this->columns();
     if (table_.row_stride != 1 || table_.selection != nullptr || columns < side) return 0;
     const Index whole = count / side * side;
     const Index stride = table_.column_stride;
+    const Index ahead = in_sequence ? count : 16 * stride;  // The next rows, or later columns.
     Value* const window = window_.data();
     for (Index next = 0; next < columns; next += side) {
       const Index column = std::min(next, columns - side);  // The last may overlap.
@@ -273,7 +281,7 @@ class DenseReader {
         MLOPT_UNROLL
         for (Index lane = 0; lane < side; ++lane) {
           square[lane] = load(source + (lane * stride) + i);
-          __builtin_prefetch(source + (lane * stride) + i + count, 0, 2);
+          __builtin_prefetch(source + (lane * stride) + i + ahead, 0, 2);
         }
         transpose(square);
         MLOPT_UNROLL
@@ -283,6 +291,8 @@ class DenseReader {
     }
     return whole;
   }
+
+  static constexpr Index most = 64;
 
   Table table_;
   const Value* values_;
@@ -307,6 +317,8 @@ class SparseReader {
     __builtin_prefetch((*this)[row].values);
     __builtin_prefetch((*this)[row].indices);
   }
+
+  void expect_run(Index /*row*/, Index /*count*/) const {}
 
  private:
   Table table_;

@@ -1,11 +1,16 @@
 """Fast, exact optimisation for classical machine learning."""
 
-from mlopt import plot
+from mlopt import objectives, plot
 from mlopt._config import __version__, show_config
 from mlopt._result import Result
 from mlopt.cluster._elbow import ElbowResult, elbow
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._median import geometric_median
+from mlopt.descent._gradient_descent import gradient_descent
+from mlopt.descent._mlp_classifier import MLPClassifier
+from mlopt.descent._mlp_regressor import MLPRegressor
+from mlopt.descent._sgd_classifier import SGDClassifier
+from mlopt.descent._sgd_regressor import SGDRegressor
 from mlopt.linear._moments import Moments
 from mlopt.linear._regression import LinearRegression
 from mlopt.linear._ridge import Ridge
@@ -19,17 +24,23 @@ __all__ = [
     "ElbowResult",
     "KMeans",
     "LinearRegression",
+    "MLPClassifier",
+    "MLPRegressor",
     "Moments",
     "Result",
     "Ridge",
     "RidgeCV",
+    "SGDClassifier",
+    "SGDRegressor",
     "Summary",
     "ZeroOneClassifier",
     "__version__",
     "elbow",
     "geometric_median",
+    "gradient_descent",
     "local_search",
     "lstsq",
+    "objectives",
     "plot",
     "show_config",
 ]

@@ -32,6 +32,10 @@ class Estimator(Stored, BaseEstimator):
                 f"This {type(self).__name__} instance is not fitted yet. Call fit first."
             )
 
+    def _table_to_continue(self, X: Any) -> Table:
+        """For `partial_fit`, whose first call sets the columns."""
+        return self._table_like_training(X) if "n_features_in_" in self.__dict__ else as_table(X)
+
     def _table_like_training(self, X: Any) -> Table:
         """Validate new data against the columns seen in `fit`."""
         self._check_fitted()

@@ -86,10 +86,34 @@ def classified_rows(
         raise ValueError(
             f"y must have at least 2 classes of non-zero weight, got 1 class: {classes.tolist()}."
         )
-    return (classes, *weigh_classes(table, weighted, classes, codes, class_weight))
+    return (classes, *_weigh_classes(table, weighted, classes, codes, class_weight))
 
 
-def weigh_classes(
+def continued_rows(
+    table: Table, y: Any, sample_weight: Any, class_weight: Any, known: Any, given: Any
+) -> tuple[NDArray[Any], Codes, WeightedRows]:
+    """The same for `partial_fit`, whose classes are `known` from before or `given`."""
+    if isinstance(class_weight, str):
+        raise ValueError(
+            f"class_weight={class_weight!r} is not supported for partial_fit. Pass a dict."
+        )
+    if known is None and given is None:
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    classes = known if given is None else encode(np.asarray(given).ravel())[0]
+    if known is not None and not np.array_equal(known, classes):
+        raise ValueError(f"classes={given!r} is not the same as on the last call, {known!r}.")
+    if len(classes) < 2:
+        raise ValueError(f"classes must hold at least 2 labels, got 1 class: {classes.tolist()}.")
+    labels, weighted = as_labels(y, table.n_rows), weighted_rows(table, sample_weight)
+    present, codes = encode(labels if weighted.kept is None else labels[weighted.kept])
+    positions = {label: position for position, label in enumerate(classes.tolist())}
+    if unknown := [label for label in present.tolist() if label not in positions]:
+        raise ValueError(f"y has labels that are not in classes: {unknown}.")
+    codes = np.array([positions[label] for label in present.tolist()], np.int32)[codes]
+    return (classes, *_weigh_classes(table, weighted, classes, codes, class_weight))
+
+
+def _weigh_classes(
     table: Table, weighted: WeightedRows, classes: NDArray[Any], codes: Codes, class_weight: Any
 ) -> tuple[Codes, WeightedRows]:
     if class_weight is None:

@@ -159,3 +159,27 @@ def search_function(
     seed: int,
     observer: Callable[[str, int, float], bool] | None,
 ) -> tuple[NDArray[np.float64], float, float, SearchReport]: ...
+def column_statistics(rows: Rows) -> NDArray[np.float64]: ...
+def descend_planes(
+    rows: Rows,
+    targets: NDArray[Any],
+    validate: Callable[[NDArray[np.float64]], float] | None,
+    observer: Callable[[str, int, float], bool] | None,
+    /,
+    **fields: Any,
+) -> dict[str, Any]: ...
+def train_network(
+    rows: Rows,
+    targets: NDArray[np.float32],
+    layers: list[NDArray[np.float64]],
+    validate: Callable[[list[NDArray[np.float64]]], float] | None,
+    observer: Callable[[str, int, float], bool] | None,
+    /,
+    **fields: Any,
+) -> dict[str, Any]: ...
+def differentiate_network(
+    rows: Rows, targets: NDArray[np.float32], layers: list[NDArray[np.float64]], /, **fields: Any
+) -> tuple[float, list[NDArray[np.float64]]]: ...
+def predict_network(
+    rows: Rows, layers: list[NDArray[np.float64]], /, *, activation: int, output: int
+) -> NDArray[np.float64]: ...

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from mlopt._functions import scalar_function
 from mlopt._labels import as_labels, codes_in
 from mlopt._result import Result
 from mlopt._validation import Table, as_table, as_targets
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from mlopt.cluster._elbow import ElbowResult
     from mlopt.cluster._kmeans import KMeans
 
-__all__ = ["boundary", "clusters", "convergence", "elbow", "fit", "residuals"]
+__all__ = ["boundary", "clusters", "convergence", "elbow", "fit", "path", "residuals"]
 
 
 def elbow(result: "ElbowResult", ax: "Axes | None" = None) -> "Axes":
@@ -141,6 +142,44 @@ def convergence(result: Any, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
+def path(fun: Any, result: Result, ax: "Axes | None" = None) -> "Axes":
+    """Draw the steps of `gradient_descent` on the curve of `fun`, or over its contours.
+
+    With more than two variables, the view is the plane through the result in which the path
+    spreads most.
+    """
+    function, points = scalar_function("fun", fun), result.path
+    points = points[np.isfinite(points).all(axis=1)]
+    ax = _axes(ax)
+    style: dict[str, Any] = {"marker": "o", "markersize": 3, "color": "C3"}
+    if points.shape[1] == 1:
+        ticks = _ticks(points[:, 0], 300, 0.3)
+        ax.plot(ticks, [function(x) for x in ticks[:, None].copy()], color="C0")
+        ax.plot(points[:, 0], [function(x) for x in points.copy()], **style)
+        ax.set(xlabel="x", ylabel="f(x)")
+        return ax
+    origin, plane, names = np.zeros(2), np.eye(2), ["x[0]", "x[1]"]
+    if points.shape[1] > 2:
+        origin, names = np.asarray(result.x), ["first direction", "second direction"]
+        spread = np.vstack([points - origin, np.zeros_like(origin)])
+        plane = np.linalg.svd(spread, full_matrices=False)[2][:2]
+    across, up = plane @ (points - origin).T
+    grid = np.array(np.meshgrid(_ticks(across, 80, 0.3), _ticks(up, 80, 0.3)))
+    values = np.array(
+        [[function(origin + x @ plane) for x in line] for line in grid.transpose(1, 2, 0)]
+    )
+    levels = np.unique(np.quantile(values[np.isfinite(values)], np.linspace(0.05, 1, 14) ** 2))
+    ax.contour(*grid, values, levels, colors="C0", linewidths=0.7, linestyles="solid")
+    ax.plot(across, up, **style)
+    _name_axes(ax, names[0], names[1])
+    return ax
+
+
+def _ticks(values: Any, count: int, margin: float) -> Any:
+    extra = margin * (np.ptp(values.astype(float)) or 1)
+    return np.linspace(values.min() - extra, values.max() + extra, count)
+
+
 def _axes(ax: "Axes | None") -> "Axes":
     if ax is not None:
         return ax
@@ -165,11 +204,7 @@ def _name_axes(ax: "Axes", across: str, up: str) -> None:
 
 
 def _shade_classes(ax: "Axes", across: Any, up: Any, model: Any, like: Any) -> None:
-    def ticks(values: Any) -> Any:
-        margin = 0.05 * (np.ptp(values.astype(float)) or 1)
-        return np.linspace(values.min() - margin, values.max() + margin, 400)
-
-    grid = np.meshgrid(ticks(across), ticks(up))
+    grid = np.meshgrid(_ticks(across, 400, 0.05), _ticks(up, 400, 0.05))
     points = np.column_stack([grid[0].ravel(), grid[1].ravel()])
     if hasattr(like, "columns"):
         points = type(like)(dict(zip(like.columns, points.T, strict=True)))

@@ -32,10 +32,11 @@ class TileProducts {
       std::fill_n(waiting_.data(), side_ * side_ * double_lanes, 0.0);
     }
     const Index sets = side_ / columns_at_once;
-    ReadAhead ahead = tile.read_ahead(sets * (sets + 1) / 2);
+    tile.plan_next(ahead_);
+    const Index lines = ahead_.share(sets * (sets + 1) / 2);
     for (Index first = 0; first < variables_; first += band)
       for_each_block_of_band(first, [&](Index i, Index j) MLOPT_INLINE_LAMBDA {
-        ahead.fetch_part();
+        ahead_.fetch(lines);
         double* const block = waiting_block(i, j);
         dots(tile, i, j, [block](Index row, Index column, Doubles parts) MLOPT_INLINE_LAMBDA {
           double* const target = block + (((row * columns_at_once) + column) * double_lanes);
@@ -109,6 +110,7 @@ class TileProducts {
   Index side_;
   Buffer<double> waiting_;
   Index waiting_tiles_ = 0;
+  ReadAhead ahead_;
 };
 
 MLOPT_KERNELS_END

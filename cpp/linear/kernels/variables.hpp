@@ -122,8 +122,10 @@ class VariableTile {
     return {.high = weighted_[variable], .low = weighted_lows_[variable]};
   }
 
-  [[nodiscard]] ReadAhead read_ahead(Index parts) const {
-    return {problem_.features, next_row_, padded_rows_, parts};
+  void plan_next(ReadAhead& ahead) const {
+    ahead.clear();
+    ahead.add_rows(problem_.features, next_row_, padded_rows_);
+    ahead.add_rows(problem_.targets, next_row_, padded_rows_);
   }
 
   void load_rows(Index first, Index count) {

@@ -1,0 +1,207 @@
+// Some rows, centred and scaled into a `Layout`. Solvers then see one form, whatever the input's.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <type_traits>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/layout.hpp"
+#include "core/rows.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+template <class Value>
+class ScaledRows {
+ public:
+  /// `stride` is at least the head's width.
+  void reserve(Index capacity, Index stride) {
+    if (capacity <= std::ssize(numbers_)) return;
+    stride_ = stride;
+    heads_.reserve(capacity * stride);
+    std::fill_n(heads_.data(), capacity * stride, Value{0});
+    numbers_.resize(capacity);
+    tails_.resize(capacity);
+  }
+
+  /// Loads `runs` runs of `length` rows, which begin at `start(run)` and may meet the table's end
+  /// only if there is one. Their rows are interleaved, so that neighbours come from different runs.
+  template <class Start>
+  void load_runs(const Table& table, const Layout& layout, Index runs, Index length,
+                 const Start& start) {
+    count_ = runs * length;
+    used_ = 0;
+    with_reader(table, [&](auto& reader) {
+      for (Index run = 0; run < runs; ++run) {
+        if (length == 1 && run + 8 < runs) reader.prefetch(start(run + 8));
+        const Index first = start(run);
+        if (runs > 1) reader.expect_run(first, length);
+        for (Index i = 0; i < length; ++i) {
+          const auto row = reader[first + i];
+          if (runs == 1) row.fetch_beyond();
+          numbers_[(i * runs) + run] = first + i;
+          pack(row, layout, (i * runs) + run);
+        }
+      }
+    });
+  }
+
+  void load(const Table& table, const Layout& layout, Index first, Index count) {
+    load_runs(table, layout, 1, count, [first](Index) { return first; });
+  }
+
+  [[nodiscard]] Index size() const { return count_; }
+  [[nodiscard]] Index stride() const { return stride_; }
+  /// Of a slot's row in the table.
+  [[nodiscard]] Index number(Index slot) const { return numbers_[slot]; }
+  [[nodiscard]] const Value* head(Index slot) const { return heads_.data() + (slot * stride_); }
+
+  [[nodiscard]] MLOPT_INLINE SparseRow<Value> tail(Index slot) const {
+    const auto [first, end] = tails_[slot];
+    return {values_.data() + first, positions_.data() + first, end - first, 0};
+  }
+
+ private:
+  template <class Input>
+  MLOPT_INLINE void pack(DenseRow<Input> row, const Layout& layout, Index slot) {
+    constexpr Index width = lanes_of<double>;
+    Value* const target = heads_.data() + (slot * stride_);
+    const double* centres = layout.centres.data();
+    const double* factors = layout.factors.data();
+    for (Index next = 0; next < row.columns && row.columns >= width; next += width) {
+      const Index column = std::min(next, row.columns - width);  // The last may overlap.
+      const Doubles values = (widen(row.values + column) - MLOPT_LEVEL::load(centres + column)) *
+                             MLOPT_LEVEL::load(factors + column);
+      store(target + column, __builtin_convertvector(values, Vector<Value, width>));
+    }
+    for (Index column = 0; column < row.columns && row.columns < width; ++column)
+      target[column] = static_cast<Value>((row.values[column] - centres[column]) * factors[column]);
+    target[row.columns] = static_cast<Value>(layout.constant);
+  }
+
+  template <class Input>
+  MLOPT_INLINE void pack(SparseRow<Input> row, const Layout& layout, Index slot) {
+    Value* const head = heads_.data() + (slot * stride_);
+    const Index centred = std::ssize(layout.head_columns);
+    const double* factors = layout.factors.data();
+    for (Index i = 0; i < centred; ++i) {
+      const Index column = layout.head_columns[i];
+      head[i] = static_cast<Value>(-layout.centres[column] * factors[column]);
+    }
+    head[centred] = static_cast<Value>(layout.constant);
+    if (std::ssize(values_) <= used_ + row.count) {
+      values_.resize((2 * (used_ + row.count)) + 1);
+      positions_.resize(values_.size());
+      listed_.resize(centred + 1);
+    }
+    std::int32_t* const positions = positions_.data() + used_;
+    Value* const values = values_.data() + used_;
+    const std::uint16_t* codes = layout.tail_factors.data();
+    const auto offset = static_cast<std::int32_t>(layout.head_width);
+    for (Index i = 0; i < row.count; ++i) positions[i] = offset + row.indices[i];
+    // Entries of the head's columns stay in the tail as zeros, and are listed without branching.
+    std::int32_t* const listed = listed_.data();
+    Index found = 0;
+    MLOPT_PRAGMA(GCC unroll 4)
+    for (Index i = 0; i < row.count; ++i) {
+      const std::uint64_t code = codes[row.indices[i]];
+      values[i] = static_cast<Value>(row.values[i] * std::bit_cast<double>(code << 48U));
+      listed[found] = static_cast<std::int32_t>(i);
+      found += static_cast<Index>(code == 0);
+    }
+    for (Index i = 0; i < found; ++i) {
+      const Index column = row.indices[listed[i]];
+      head[layout.positions[column]] =
+          static_cast<Value>((row.values[listed[i]] - layout.centres[column]) * factors[column]);
+    }
+    const Index used = used_ + row.count;
+    tails_[slot] = {used_, used};
+    used_ = used;
+  }
+
+  Index count_ = 0;
+  Index stride_ = 0;
+  Buffer<Value> heads_;
+  std::vector<Index> numbers_;
+  std::vector<std::pair<Index, Index>> tails_;
+  std::vector<std::int32_t> positions_;
+  std::vector<Value> values_;
+  std::vector<std::int32_t> listed_;
+  Index used_ = 0;
+};
+
+/// The products of `Rows` consecutive slots with a packed vector, one to a lane.
+template <int Rows>
+MLOPT_INLINE Doubles dot_rows(const ScaledRows<double>& rows, const Layout& layout, Index slot,
+                              const double* vector) {
+  constexpr Index width = lanes_of<double>;
+  Doubles sums[Rows][2] = {};
+  const double* head = rows.head(slot);
+  const Index stride = rows.stride();
+  Index column = 0;
+  for (; column + (2 * width) <= layout.head_width; column += 2 * width) {
+    MLOPT_UNROLL
+    for (Index half = 0; half < 2; ++half) {
+      const Doubles factors = load(vector + column + (half * width));
+      MLOPT_UNROLL
+      for (Index row = 0; row < Rows; ++row)
+        sums[row][half] += load(head + (row * stride) + column + (half * width)) * factors;
+    }
+  }
+  Doubles totals[width] = {};
+  MLOPT_UNROLL
+  for (Index row = 0; row < Rows; ++row) {
+    if (width == 8 && column < layout.head_width)
+      sums[row][0] += load(head + (row * stride) + column) * load(vector + column);
+    totals[row] = sums[row][0] + sums[row][1];
+  }
+  Doubles result{};
+  if constexpr (Rows == 1) {
+    result[0] = sum(totals[0]);
+  } else {
+    transpose(totals);
+    MLOPT_UNROLL
+    for (const Doubles total : totals) result += total;
+  }
+  if (!layout.has_tail()) return result;
+  double tails[width] = {};
+  for (Index row = 0; row < Rows; ++row) tails[row] = rows.tail(slot + row).dot(vector);
+  return result + load(tails);
+}
+
+/// Adds the same slots, each times its lane of `amounts`, to a packed vector.
+template <int Rows>
+MLOPT_INLINE void add_rows(const ScaledRows<double>& rows, const Layout& layout, Index slot,
+                           Doubles amounts, double* vector) {
+  Doubles factors[Rows];
+  MLOPT_UNROLL
+  for (Index row = 0; row < Rows; ++row) factors[row] = broadcast(amounts[row]);
+  const double* head = rows.head(slot);
+  const Index stride = rows.stride();
+  for (Index column = 0, end = layout.head_width; column < end; column += lanes_of<double>) {
+    Doubles total = load(vector + column);
+    MLOPT_UNROLL
+    for (Index row = 0; row < Rows; ++row)
+      total += factors[row] * load(head + (row * stride) + column);
+    store(vector + column, total);
+  }
+  for (Index row = 0; row < Rows && layout.has_tail(); ++row) {
+    const double amount = amounts[row];
+    if (amount == 0) continue;
+    rows.tail(slot + row).for_each([=](Index position, double value) {
+      vector[position] += amount * value;
+    });
+  }
+}
+
+/// Calls `action(rows at once, slot)` on whole vectors of slots if `together`, and then singly.
+template <class Action>
+MLOPT_INLINE void for_each_slot(Index first, Index end, bool together, const Action& action) {
+  constexpr int width = lanes_of<double>;
+  for (; together && first + width <= end; first += width)
+    action(std::integral_constant<int, width>{}, first);
+  for (; first < end; ++first) action(std::integral_constant<int, 1>{}, first);
+}
+
+MLOPT_KERNELS_END

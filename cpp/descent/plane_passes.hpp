@@ -1,0 +1,108 @@
+// What stochastic gradient descent on planes may ask of the rows.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "core/layout.hpp"
+#include "core/random.hpp"
+#include "descent/loss.hpp"
+
+namespace mlopt {
+
+/// Minimise, for each plane v, the weighted mean loss plus sum(ridge v^2 / 2 + lasso |v|).
+struct PlaneProblem {
+  Table table;
+  Weights weights;
+  /// What turns the weights into ones of mean 1.
+  double weight_factor = 1;
+  /// Numbers, or class numbers.
+  const double* targets = nullptr;
+  /// For each plane, the class whose target is 1 while the others' is -1. Empty for numbers.
+  Values classes;
+  Layout layout;
+  Loss loss;
+  /// In the packed order, as are the packed columns' means and variances.
+  Values ridge;
+  Values lasso;
+  Values means;
+  Values variances;
+};
+
+enum class Schedule : std::uint8_t {
+  /// Implicit steps that correct each row's remembered slope: Point-SAGA.
+  variance_reduced,
+  /// Implicit steps with no memory, for rows that will not come again.
+  streaming,
+  constant,
+  optimal,
+  inverse_scaling,
+  adaptive,
+  passive_aggressive_1,
+  passive_aggressive_2,
+};
+
+struct Learner {
+  Values plane;
+  Values average;
+  /// Rows seen, in all calls.
+  double steps = 0;
+  /// The loss's typical second derivative, or 0 while unknown.
+  double curvature = 0;
+  /// The step size, a named schedule's first one, or the optimal schedule's alpha.
+  double rate = 0;
+  /// A named schedule's L1 penalty: what any coordinate could have paid, and what each has.
+  double owed = 0;
+  Values paid;
+  bool active = true;
+};
+
+struct EpochOptions {
+  Schedule schedule = Schedule::variance_reduced;
+  bool shuffle = true;
+  double power = 0;
+  /// A named schedule averages from this step on, if it is positive.
+  double average_from = 0;
+  /// For named schedules, which take the constant apart.
+  bool intercept = true;
+};
+
+/// Weighted means over the rows.
+struct PlaneSummary {
+  double loss = 0;
+  double mean_slope = 0;
+  double squared_slope = 0;
+  /// For a loss with corners, whose slopes are the remembered ones: its height above their
+  /// tangents.
+  double slack = 0;
+  Values gradient;
+};
+
+class PlanePasses {
+ public:
+  virtual ~PlanePasses() = default;
+
+  /// Takes each active learner through the rows once. Its summary has no gradient, and is from
+  /// each row just before its step.
+  virtual std::vector<PlaneSummary> epoch(std::vector<Learner>& learners,
+                                          const EpochOptions& options, Random& random) = 0;
+  /// Of each plane that is not null.
+  virtual std::vector<PlaneSummary> evaluate(const std::vector<const Values*>& planes) = 0;
+  /// Of a plane that predicts one value everywhere. It reads only the targets.
+  [[nodiscard]] virtual PlaneSummary evaluate_constant(Index plane, double prediction) const = 0;
+};
+
+/// Between the step that one row can bear, and the least that crosses the distance in these rows.
+inline double implicit_rate(double curvature, double rows, double squared_length) {
+  return 1 / (curvature * std::sqrt(rows * squared_length));
+}
+
+inline double mean_squared_length(const PlaneProblem& problem) {
+  return std::max(std::reduce(problem.variances.begin(), problem.variances.end()) +
+                      inner(problem.means, problem.means),
+                  1e-12);
+}
+
+}  // namespace mlopt

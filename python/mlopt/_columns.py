@@ -1,0 +1,53 @@
+"""The columns' means and spreads, from which solvers choose their own units."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mlopt import _mlopt_core
+from mlopt._functions import Array
+from mlopt._validation import Table, WeightedRows
+
+
+class Columns(NamedTuple):
+    """Models store this as a plain tuple."""
+
+    n_rows: int
+    weight: float
+    means: Array
+    variances: Array
+    filled: Array
+    """The shares of the weight on values other than 0."""
+
+    @classmethod
+    def of(cls, weighted: WeightedRows) -> "Columns":
+        weights = weighted.weights
+        weight = weighted.n_rows if weights is None else weights.sum(dtype=np.float64)
+        return cls(weighted.n_rows, float(weight), *_mlopt_core.column_statistics(weighted.rows))
+
+    def merged(self, other: "Columns") -> "Columns":
+        weight = self.weight + other.weight
+        share, gap = other.weight / weight, other.means - self.means
+        variances = (1 - share) * (self.variances + share * gap**2) + share * other.variances
+        filled = self.filled + share * (other.filled - self.filled)
+        return Columns(
+            self.n_rows + other.n_rows, weight, self.means + share * gap, variances, filled
+        )
+
+    def centres(self, table: Table) -> Array:
+        """Centring fills a sparse column. One far enough from 0 to need it is mostly full."""
+        if sparse.issparse(table.values):
+            return np.where(self.means**2 > 2 * self.variances, self.means, 0.0)
+        return self.means
+
+    def spreads(self, centres: Any) -> Array:
+        """Mean squares about the centres. Variation at the level of rounding counts as none."""
+        squares = self.variances + np.square(self.means - centres)
+        return np.where(squares > np.square(1e-15 * self.means), squares, 0.0)
+
+
+def coarse(scales: Array) -> Array:
+    """The nearest scales whose reciprocals have five significant bits, as the kernels require."""
+    fractions, exponents = np.frexp(1 / scales)
+    return np.asarray(1 / np.ldexp(np.round(32 * fractions), exponents - 5))

@@ -1,0 +1,1 @@
+"""Gradient methods: on any function, on planes, and on small networks."""

@@ -1,0 +1,331 @@
+"""What `MLPRegressor` and `MLPClassifier` share."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from mlopt import _mlopt_core
+from mlopt._columns import Columns
+from mlopt._estimator import Estimator
+from mlopt._functions import Array
+from mlopt._parameters import (
+    flag,
+    fraction,
+    non_negative,
+    one_of,
+    positive,
+    seed_from,
+    whole_number,
+)
+from mlopt._progress import Callback, Observer, observing
+from mlopt._result import Result
+from mlopt._validation import Table, WeightedRows, as_table, weighted_rows
+from mlopt.descent._full_batch import train_on_all_rows
+from mlopt.descent._holdout import Holdout, hold_out
+from mlopt.descent._network_units import Layers, NetworkUnits, random_layers
+
+_ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
+_OUTPUTS = ("identity", "logistic", "softmax")
+_METHODS = {"adam": "Adam", "sgd": "SGD with momentum", "lbfgs": "L-BFGS"}
+_MESSAGES = {
+    "converged": "Training has stopped improving. The optimum is local.",
+    "max_iter": "The iterations ran out while training was still improving. Raise max_iter.",
+    "stopped": "The callback stopped the training.",
+    "stalled": "Rounding, or a corner of the loss, hides any further gain. The optimum is local.",
+    "diverged": "Training diverged. Lower learning_rate_init.",
+}
+_TRUSTED_ROWS = 100
+
+
+@dataclass(slots=True)
+class Lesson:
+    table: Table
+    weighted: WeightedRows
+    targets: NDArray[Any]
+    """For the rows of positive weight: numbers, class numbers, or 0 and 1 for each label."""
+    output: str
+    n_outputs: int
+    classes: NDArray[Any] | None
+
+    def statistics(self) -> list[Columns]:
+        """Of the columns and, for a regression, of the targets."""
+        found = [Columns.of(self.weighted)]
+        if self.classes is None:
+            found.append(
+                Columns.of(weighted_rows(as_table(self.targets, "y"), self.weighted.weights))
+            )
+        return found
+
+    def kernel_targets(self, units: NetworkUnits) -> NDArray[np.float32]:
+        if self.output == "identity":
+            return np.asarray((self.targets - units.levels) / units.unit, dtype=np.float32)
+        targets = self.targets.astype(np.float32)
+        return targets if self.output == "softmax" else 2 * targets - 1
+
+
+class NetworkModel(Estimator):
+    hidden_layer_sizes: Any
+    activation: str
+    solver: str
+    alpha: float
+    batch_size: int | str
+    learning_rate: str
+    learning_rate_init: float
+    power_t: float
+    max_iter: int
+    shuffle: bool
+    random_state: Any
+    tol: float
+    verbose: int
+    warm_start: bool
+    momentum: float
+    nesterovs_momentum: bool
+    early_stopping: bool
+    validation_fraction: float
+    beta_1: float
+    beta_2: float
+    epsilon: float
+    n_iter_no_change: int
+    max_fun: int
+    rescale: bool
+    callback: Callback | None
+
+    coefs_: Layers
+    intercepts_: Layers
+    loss_curve_: list[float]
+    n_iter_: int
+    t_: int
+    out_activation_: str
+    result_: Result
+    _statistics: list[tuple[Any, ...]]
+    _optimiser: dict[str, Any] | None
+    """Its moments are in the training units."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
+        raise NotImplementedError
+
+    def _warm(self) -> bool:
+        return flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
+
+    def _layers(self) -> Layers:
+        return [
+            np.vstack(pair, dtype=float) for pair in zip(self.coefs_, self.intercepts_, strict=True)
+        ]
+
+    def _architecture(self, output: str) -> dict[str, int]:
+        activation = one_of("activation", self.activation, *_ACTIVATIONS)
+        return {"activation": _ACTIVATIONS.index(activation), "output": _OUTPUTS.index(output)}
+
+    def _outputs(self, X: Any) -> Array:
+        rows = self._table_like_training(X).rows
+        return _mlopt_core.predict_network(
+            rows, self._layers(), **self._architecture(self.out_activation_)
+        )
+
+    def _train(self, lesson: Lesson, continuing: bool, streaming: bool) -> Self:
+        options, seed, holdout = self._options(streaming), seed_from(self.random_state), None
+        if flag("early_stopping", self.early_stopping) and self.solver != "lbfgs":
+            stratify = lesson.targets.ndim == 1
+            lesson.weighted, lesson.targets, holdout = hold_out(
+                lesson.table,
+                lesson.weighted,
+                lesson.targets,
+                self.validation_fraction,
+                stratify,
+                seed,
+            )
+        options["batch_size"] = min(options["batch_size"], lesson.weighted.n_rows)
+        layers, units, statistics = self._start(lesson, continuing, seed)
+        problem = self._architecture(lesson.output) | {
+            "centres": units.centres,
+            "scales": units.scales,
+            "penalties": units.penalties(layers, self.alpha),
+            "weight_factor": statistics[0].n_rows / statistics[0].weight,
+        }
+        data = lesson.weighted.rows, lesson.kernel_targets(units)
+        watch = None if holdout is None else _Watch(self._scorer(holdout, units, lesson.output))
+        with observing(type(self).__name__, self.verbose, self.callback) as observer:
+            observer = _in_user_units(observer, units)
+            if self.solver == "lbfgs":
+                limits = {"maxiter": self.max_iter, "maxfun": self.max_fun, "gtol": self.tol}
+                report = train_on_all_rows(
+                    lambda at: _mlopt_core.differentiate_network(*data, at, **problem),
+                    layers,
+                    limits,
+                    observer,
+                )
+            else:
+                optimiser = self._optimiser_for(layers, continuing, streaming, seed)
+                report = _mlopt_core.train_network(
+                    *data, layers, watch, observer, **problem, **options, **optimiser
+                )
+        self._conclude(lesson, report, units, watch, continuing, streaming)
+        self._statistics = [tuple(one) for one in statistics]
+        return self
+
+    def _options(self, streaming: bool) -> dict[str, Any]:
+        adam = one_of("solver", self.solver, *_METHODS) == "adam"
+        if streaming and (self.solver == "lbfgs" or self.early_stopping):
+            raise ValueError('partial_fit does not support solver="lbfgs" or early_stopping=True.')
+        schedule = one_of("learning_rate", self.learning_rate, "constant", "invscaling", "adaptive")
+        decays = [fraction(name, getattr(self, name)) for name in ("momentum", "beta_1", "beta_2")]
+        if 1 in decays[1:]:
+            raise ValueError("beta_1 and beta_2 must be below 1.")
+        non_negative("alpha", self.alpha)
+        whole_number("max_fun", self.max_fun)
+        max_epochs, patience = whole_number("max_iter", self.max_iter), self.n_iter_no_change
+        return {
+            "adam": adam,
+            "first_rate": positive("learning_rate_init", self.learning_rate_init),
+            "first_decay": decays[adam],
+            "second_decay": decays[2],
+            "epsilon": positive("epsilon", self.epsilon),
+            "nesterov": flag("nesterovs_momentum", self.nesterovs_momentum),
+            "power": non_negative("power_t", self.power_t)
+            * (not adam and schedule == "invscaling"),
+            "adaptive": not adam and schedule == "adaptive",
+            "shuffle": flag("shuffle", self.shuffle),
+            "max_epochs": 1 if streaming else max_epochs,
+            "tolerance": non_negative("tol", self.tol),
+            "patience": 1
+            + (2**62 if patience == np.inf else whole_number("n_iter_no_change", patience)),
+            "batch_size": 200
+            if self.batch_size == "auto"
+            else whole_number("batch_size", self.batch_size),
+        }
+
+    def _start(
+        self, lesson: Lesson, continuing: bool, seed: int
+    ) -> tuple[Layers, NetworkUnits, list[Columns]]:
+        """The layers in the units that this lesson trains in."""
+
+        def units_for(statistics: list[Columns]) -> NetworkUnits:
+            if not flag("rescale", self.rescale):
+                return NetworkUnits(
+                    np.zeros(lesson.table.n_columns), np.ones(lesson.table.n_columns)
+                )
+            targets = statistics[1] if len(statistics) > 1 else None
+            return NetworkUnits.of(lesson.table, statistics[0], targets, self.alpha / 200)
+
+        hidden = [
+            whole_number("Each of hidden_layer_sizes", size)
+            for size in np.ravel(self.hidden_layer_sizes).tolist()
+        ]
+        sizes, statistics = [lesson.table.n_columns, *hidden, lesson.n_outputs], lesson.statistics()
+        if not continuing:
+            return random_layers(sizes, self.activation, seed), units_for(statistics), statistics
+        layers = self._layers()
+        fitted = [len(layers[0]) - 1, *(layer.shape[1] for layer in layers)]
+        if fitted != sizes or lesson.output != self.out_activation_:
+            raise ValueError(
+                f"The fitted network has layers of sizes {fitted}, and this call needs {sizes}."
+            )
+        before = [Columns(*one) for one in self._statistics]
+        statistics = [old.merged(new) for old, new in zip(before, statistics, strict=True)]
+        units = units_for(statistics)
+        # Scales from a handful of rows mean little, and neither does what was learnt in them. So
+        # the weights then keep their sizes, and otherwise the function that they compute.
+        untrusted = before[0].n_rows < _TRUSTED_ROWS and self.t_ < 3 * _TRUSTED_ROWS
+        return (units_for(before) if untrusted else units).inwards(layers), units, statistics
+
+    def _optimiser_for(
+        self, layers: Layers, continuing: bool, streaming: bool, seed: int
+    ) -> dict[str, Any]:
+        settings = [self.solver, self.learning_rate_init]
+        if continuing and self._optimiser is not None and self._optimiser["settings"] == settings:
+            return self._optimiser | ({} if streaming else {"best": np.inf, "waited": 0})
+        zeros = [np.zeros_like(layer) for layer in layers]
+        moments = {"first": zeros, "second": zeros if self.solver == "adam" else []}
+        counts = {"steps": 0, "rows_seen": 0, "waited": 0, "best": np.inf}
+        return moments | counts | {"rate": self.learning_rate_init, "seed": seed}
+
+    def _scorer(
+        self, holdout: Holdout, units: NetworkUnits, output: str
+    ) -> Callable[[Layers], float]:
+        architecture = self._architecture(output)
+        return lambda layers: self._score(
+            holdout,
+            _mlopt_core.predict_network(holdout.rows, units.outwards(layers), **architecture),
+            output,
+        )
+
+    def _conclude(
+        self,
+        lesson: Lesson,
+        report: dict[str, Any],
+        units: NetworkUnits,
+        watch: "_Watch | None",
+        continuing: bool,
+        streaming: bool,
+    ) -> None:
+        history, status = report["history"] * units.unit**2, report["status"]
+        if not all(np.isfinite(one).all() for one in (history, *report["layers"])):
+            raise ValueError(f"Floating-point overflow. {_MESSAGES['diverged']}")
+        if history[-1] > 10 * history[0] and report["history"][-1] > 1:
+            status = "diverged"
+        if status == "diverged" or (status == "max_iter" and not streaming):
+            warnings.warn(_MESSAGES[status], ConvergenceWarning, stacklevel=4)
+        layers = units.outwards(report["layers"] if watch is None else watch.best_layers)
+        curve = (self.loss_curve_ if continuing else []) + history.tolist()
+        result = Result(
+            fun=curve[-1],
+            success=status == "converged",
+            status=status,
+            message="One epoch was made."
+            if streaming and status == "max_iter"
+            else _MESSAGES[status],
+            n_iter=len(history),
+            history=history,
+            method=_METHODS[self.solver],
+        )
+        settings = {"settings": [self.solver, self.learning_rate_init]}
+        self._adopt(
+            lesson.table.n_columns,
+            lesson.table.names,
+            coefs_=[layer[:-1] for layer in layers],
+            intercepts_=[layer[-1] for layer in layers],
+            loss_=curve[-1],
+            loss_curve_=curve,
+            best_loss_=min(curve) if watch is None else None,
+            validation_scores_=None if watch is None else watch.scores,
+            best_validation_score_=None if watch is None else max(watch.scores),
+            n_iter_=len(history),
+            t_=(self.t_ if continuing else 0) + len(history) * lesson.weighted.n_rows,
+            n_layers_=len(layers) + 1,
+            n_outputs_=lesson.n_outputs,
+            out_activation_=lesson.output,
+            result_=result,
+            _optimiser=report["optimiser"] and report["optimiser"] | settings,
+            **({} if lesson.classes is None else {"classes_": lesson.classes}),
+        )
+
+
+class _Watch:
+    """Scores the layers after each epoch, and keeps the best."""
+
+    def __init__(self, score: Callable[[Layers], float]) -> None:
+        self._score = score
+        self.scores: list[float] = []
+        self.best_layers: Layers = []
+
+    def __call__(self, layers: Layers) -> float:
+        self.scores.append(self._score(layers))
+        if self.scores[-1] >= max(self.scores):
+            self.best_layers = layers
+        return self.scores[-1]
+
+
+def _in_user_units(observer: Observer | None, units: NetworkUnits) -> Observer | None:
+    if observer is None:
+        return None
+    return lambda stage, steps, loss: observer(stage, steps, loss * units.unit**2)

@@ -1,0 +1,151 @@
+"""Classification by a small dense network."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from mlopt._functions import Array
+from mlopt._labels import classified_rows, continued_rows
+from mlopt._progress import Callback
+from mlopt._storage import public
+from mlopt._targets import several_targets
+from mlopt._validation import Table, as_table, weighted_rows
+from mlopt.descent._holdout import Holdout
+from mlopt.descent._mlp import Lesson, NetworkModel
+
+
+@public
+class MLPClassifier(ClassifierMixin, NetworkModel):
+    """A dense network trained on the cross-entropy, with no need to scale X.
+
+    y holds one label for each row, or a column of 0 and 1 for each of several labels. The
+    parameters and attributes are those of `MLPRegressor`, without `loss` and with `classes_`.
+    """
+
+    classes_: NDArray[Any]
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 1e-4,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 1e-3,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: Any = None,
+        tol: float = 1e-4,
+        verbose: int = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        n_iter_no_change: int = 10,
+        max_fun: int = 15_000,
+        rescale: bool = True,
+        callback: Callback | None = None,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.learning_rate_init = learning_rate_init
+        self.power_t = power_t
+        self.max_iter = max_iter
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.tol = tol
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.momentum = momentum
+        self.nesterovs_momentum = nesterovs_momentum
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
+        self.epsilon = epsilon
+        self.n_iter_no_change = n_iter_no_change
+        self.max_fun = max_fun
+        self.rescale = rescale
+        self.callback = callback
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train until the loss, or the score on held-out rows, stops improving."""
+        continuing = self._warm()
+        table = self._table_like_training(X) if continuing else as_table(X)
+        lesson = _multilabel(table, y, sample_weight)
+        if lesson is None:
+            classes, codes, weighted = classified_rows(table, y, sample_weight, None)
+            if continuing and not np.array_equal(classes, self.classes_):
+                raise ValueError(
+                    f"warm_start needs the same classes as before, {self.classes_}, got {classes}."
+                )
+            lesson = _one_label(table, classes, codes, weighted)
+        return self._train(lesson, continuing, streaming=False)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
+        """Make one epoch over these rows. The first call needs all the `classes`."""
+        table, known = self._table_to_continue(X), getattr(self, "classes_", None)
+        lesson = _multilabel(table, y, sample_weight) or _one_label(
+            table, *continued_rows(table, y, sample_weight, None, known, classes)
+        )
+        return self._train(lesson, known is not None, streaming=True)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class or, with several labels, 0 or 1 for each."""
+        codes = _codes(self._outputs(X), self.out_activation_)
+        return codes.astype(int) if codes.ndim == 2 else self.classes_.take(codes)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's probability."""
+        outputs = self._outputs(X)
+        return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
+        return holdout.accuracy(_codes(outputs, output))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _codes(outputs: Array, output: str) -> NDArray[Any]:
+    if output == "softmax":
+        return np.asarray(outputs.argmax(axis=1))
+    return ((outputs[:, 0] if outputs.shape[1] == 1 else outputs) > 0.5).view(np.uint8)
+
+
+def _one_label(table: Table, classes: NDArray[Any], codes: Any, weighted: Any) -> Lesson:
+    if len(classes) == 2:
+        return Lesson(table, weighted, codes, "logistic", 1, classes)
+    return Lesson(table, weighted, codes, "softmax", len(classes), classes)
+
+
+def _multilabel(table: Table, y: Any, sample_weight: Any) -> Lesson | None:
+    shape = getattr(y, "shape", None) or np.asarray(y).shape
+    if len(shape) != 2 or shape[1] < 2:
+        return None
+    weighted = weighted_rows(table, sample_weight)
+    targets = several_targets(y, table, weighted)
+    if not np.isin(targets, (0, 1)).all():
+        raise ValueError(
+            "A y with several columns must hold only 0 and 1, one column for each label."
+        )
+    return Lesson(table, weighted, targets, "logistic", shape[1], np.arange(shape[1]))
