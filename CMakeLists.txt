@@ -45,6 +45,7 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/bindings/module.cpp
   cpp/bindings/network.cpp
   cpp/bindings/search.cpp
+  cpp/bindings/svm.cpp
   cpp/cluster/descent.cpp
   cpp/cluster/grouping.cpp
   cpp/cluster/kmeans.cpp
@@ -66,6 +67,8 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/search/function_landscape.cpp
   cpp/search/local_search.cpp
   cpp/search/plane_landscape.cpp
+  cpp/svm/decomposition.cpp
+  cpp/svm/tube_solver.cpp
   ${linear_sources}
 )
 target_compile_definitions(_mlopt_core PRIVATE
@@ -78,6 +81,7 @@ set(kernel_sources
   cpp/descent/kernels/entry.cpp
   cpp/linear/kernels/entry.cpp
   cpp/search/kernels/entry.cpp
+  cpp/svm/kernels/entry.cpp
 )
 set(levels BASELINE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

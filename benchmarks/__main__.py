@@ -21,6 +21,8 @@ SUITES = [
     "error_counts",
     "sgd",
     "networks",
+    "constrained",
+    "svr",
 ]
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 

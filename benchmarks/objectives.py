@@ -29,7 +29,10 @@ def objective_table(pattern: str) -> harness.MarkdownTable:
     sets = list(labelled_sets.two_class_sets("classification", pattern))
     errors = np.zeros((len(OBJECTIVES), 1 + len(STEPS)))
     for _, X, y in sets:
-        inner, outer = list(labelled_sets.inner_splits(X, y, 1)), list(labelled_sets.splits(X, y))
+        inner, outer = (
+            list(labelled_sets.inner_splits(X, y, 5 if X.size < 50_000 else 1)),
+            list(labelled_sets.splits(X, y)),
+        )
         for row, objective in zip(errors, OBJECTIVES, strict=True):
             row[0] += mean_error(inner, objective, None)
             row[1:] += [mean_error(outer, objective, step) for step in STEPS]

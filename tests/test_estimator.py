@@ -11,7 +11,13 @@ RANDOMISED = dict.fromkeys(
     "Repeating a row gives the same objective, but other random starts.",
 )
 
-EXACT = [mlopt.LinearRegression(), mlopt.Ridge(), mlopt.RidgeCV()]
+EXACT = [
+    mlopt.LinearRegression(),
+    mlopt.Ridge(),
+    mlopt.RidgeCV(),
+    mlopt.LinearSVR(tol=1e-14),
+    mlopt.SVR(tol=1e-10),
+]
 RANDOM = [
     mlopt.KMeans(3),
     mlopt.ZeroOneClassifier(),

@@ -94,8 +94,8 @@ Array<double> centred_products(const py::dict& state) {
   return to_array(moments.products.high);
 }
 
-void require_moderate(const Rows& rows) {
-  without_gil([&] { linear_kernels().require_moderate(rows.table); });
+void require_moderate(const Rows& rows, bool refuse_tiny) {
+  without_gil([&] { linear_kernels().require_moderate(rows.table, refuse_tiny); });
 }
 
 py::tuple sparse_ridge(const Rows& rows, const Array<double>& means, const Array<double>& diagonal,
@@ -142,7 +142,7 @@ void bind_linear(py::module_& module) {
   module.def("unit_variances", variances);
   module.def("centred_products", centred_products);
   module.def("sparse_ridge", sparse_ridge);
-  module.def("require_moderate", require_moderate);
+  module.def("require_moderate", require_moderate, "rows"_a, "refuse_tiny"_a = true);
   module.attr("roundings_in_data") = roundings_in_data;
   module.def("predict_linear", predict);
 }

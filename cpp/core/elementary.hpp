@@ -18,32 +18,57 @@ MLOPT_INLINE AnyVector magnitude(AnyVector values) {
   return max(values, -values);
 }
 
-/// e^x for x <= 0. Results that could make a later product subnormal are 0.
-template <class AnyVector>
-MLOPT_INLINE AnyVector exp_of_negative(AnyVector x) {
+/// Interpolates 2^x at Chebyshev's points from -1/2 to 1/2, and at 0.
+template <class Value>
+constexpr auto power_series() {
+  if constexpr (sizeof(Value) == 4) {
+    return std::array{0x1.000000p+0F, 0x1.62e430p-1F, 0x1.ebfa4cp-3F,
+                      0x1.c6afeep-5F, 0x1.3cbf60p-7F, 0x1.5ec866p-10F};
+  } else {
+    return std::array{0x1.0000000000000p+0,  0x1.62e42fefa39f7p-1,  0x1.ebfbdff82c590p-3,
+                      0x1.c6b08d7044119p-5,  0x1.3b2ab6fba385fp-7,  0x1.5d87fe908f88ap-10,
+                      0x1.430913037846dp-13, 0x1.ffcb767898606p-17, 0x1.62bfe46114b2dp-20,
+                      0x1.b6571de2f2cd0p-24, 0x1.e5e9f54e08927p-28};
+  }
+}
+
+/// Replaces each x, which is at most about 0, by 2^x. Results that could make a later product
+/// subnormal are 0. Several vectors go step by step together, to hide each step's latency.
+template <class AnyVector, int Count>
+MLOPT_INLINE void raise_two_to(AnyVector (&x)[Count]) {
   using Value = ValueOf<AnyVector>;
   constexpr bool single = sizeof(Value) == 4;
   using Bits = Vector<std::conditional_t<single, std::uint32_t, std::uint64_t>>;
   constexpr int fraction_bits = std::numeric_limits<Value>::digits - 1;
-  constexpr Value least = single ? -40 : -500;
+  constexpr Value least = single ? -58 : -720;
   constexpr Value rounder = single ? 0x1.8p23 : 0x1.8p52;
-  constexpr Value log_high = 0x1.62e4p-1;  // Short enough for its multiples to be exact.
-  constexpr auto log_low = static_cast<Value>(1.4286068203094172321e-6);
+  constexpr auto factors = power_series<Value>();
 
-  const AnyVector shifted = (x * std::numbers::log2e_v<Value>)+rounder;
-  const AnyVector twos = shifted - rounder;
-  const AnyVector rest = (x - (twos * log_high)) - (twos * log_low);
-  constexpr int terms = single ? 6 : 12;
-  constexpr auto factors = [] {
-    std::array<Value, terms + 1> inverses{1};
-    for (int i = 1; i <= terms; ++i) inverses[i] = inverses[i - 1] / static_cast<Value>(i);
-    return inverses;
-  }();
-  AnyVector series = broadcast(factors[terms]);
+  AnyVector rests[Count];
+  AnyVector series[Count];
   MLOPT_UNROLL
-  for (int i = terms - 1; i >= 0; --i) series = (series * rest) + factors[i];
-  const Bits scaled = same_bits<Bits>(series) + (same_bits<Bits>(shifted) << fraction_bits);
-  return x < least ? AnyVector{} : same_bits<AnyVector>(scaled);
+  for (int i = 0; i < Count; ++i) {
+    rests[i] = x[i] - ((x[i] + rounder) - rounder);
+    series[i] = broadcast(factors.back());
+  }
+  MLOPT_UNROLL
+  for (int term = std::ssize(factors) - 2; term >= 0; --term) {
+    MLOPT_UNROLL
+    for (int i = 0; i < Count; ++i) series[i] = (series[i] * rests[i]) + factors[term];
+  }
+  MLOPT_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    const Bits scaled =
+        same_bits<Bits>(series[i]) + (same_bits<Bits>(x[i] + rounder) << fraction_bits);
+    x[i] = x[i] < least ? AnyVector{} : same_bits<AnyVector>(scaled);
+  }
+}
+
+template <class AnyVector>
+MLOPT_INLINE AnyVector exp_of_negative(AnyVector x) {
+  AnyVector powers[] = {x * std::numbers::log2e_v<ValueOf<AnyVector>>};
+  raise_two_to(powers);
+  return powers[0];
 }
 
 /// log(1 + x) for x from 0 to 1.

@@ -14,7 +14,7 @@ Metric::Metric(Values diagonal, Matrix lower)
       row[j] = (row[j] - std::transform_reduce(row, row + j, factor_[j], 0.0)) * factor_[j][j];
     const double rest = diagonal_[i] - std::transform_reduce(row, row + i, row, 0.0);
     // Rounding can leave a dependent row with nothing. It then stands on its own.
-    const bool sound = rest > 1e-12 * diagonal_[i];
+    const bool sound = rest > 1e-15 * diagonal_[i];
     if (!sound) std::fill_n(row, i, 0.0);
     row[i] = 1 / std::sqrt(sound ? rest : diagonal_[i]);
   }

@@ -57,6 +57,15 @@ class ScaledRows {
   [[nodiscard]] Index number(Index slot) const { return numbers_[slot]; }
   [[nodiscard]] const Value* head(Index slot) const { return heads_.data() + (slot * stride_); }
 
+  MLOPT_INLINE void prefetch(Index slot) const {
+    __builtin_prefetch(head(slot));
+    const auto [first, end] = tails_[slot];
+    for (Index i = first; i < std::min(end, first + 128); i += 8) {
+      __builtin_prefetch(values_.data() + i);
+      __builtin_prefetch(positions_.data() + i);
+    }
+  }
+
   [[nodiscard]] MLOPT_INLINE SparseRow<Value> tail(Index slot) const {
     const auto [first, end] = tails_[slot];
     return {values_.data() + first, positions_.data() + first, end - first, 0};

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/layout.hpp"
+#include "core/loss.hpp"
 #include "core/random.hpp"
-#include "descent/loss.hpp"
 
 namespace mlopt {
 

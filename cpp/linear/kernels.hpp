@@ -28,8 +28,8 @@ struct LinearKernels {
   /// For sparse X and r = W (X vector + offset): X' r, and then the sum of r.
   std::vector<double> (*normal_product)(const Table& table, Weights weights, const double* vector,
                                         double offset);
-  /// Refuses NaN, infinity, and values whose squares overflow or all underflow.
-  void (*require_moderate)(const Table& table);
+  /// Refuses NaN, infinity, and values whose squares overflow or, if asked, all underflow.
+  void (*require_moderate)(const Table& table, bool refuse_tiny);
 };
 
 MLOPT_DECLARE_PER_LEVEL(extern const LinearKernels linear_entries)

@@ -6,6 +6,7 @@ from mlopt._result import Result
 from mlopt.cluster._elbow import ElbowResult, elbow
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._median import geometric_median
+from mlopt.constrained._minimize import check_kkt, minimize
 from mlopt.descent._gradient_descent import gradient_descent
 from mlopt.descent._mlp_classifier import MLPClassifier
 from mlopt.descent._mlp_regressor import MLPRegressor
@@ -19,11 +20,15 @@ from mlopt.linear._solve import lstsq
 from mlopt.linear._summary import Summary
 from mlopt.search._classifier import ZeroOneClassifier
 from mlopt.search._function import local_search
+from mlopt.svm._kernel import SVR
+from mlopt.svm._linear import LinearSVR
 
 __all__ = [
+    "SVR",
     "ElbowResult",
     "KMeans",
     "LinearRegression",
+    "LinearSVR",
     "MLPClassifier",
     "MLPRegressor",
     "Moments",
@@ -35,11 +40,13 @@ __all__ = [
     "Summary",
     "ZeroOneClassifier",
     "__version__",
+    "check_kkt",
     "elbow",
     "geometric_median",
     "gradient_descent",
     "local_search",
     "lstsq",
+    "minimize",
     "objectives",
     "plot",
     "show_config",

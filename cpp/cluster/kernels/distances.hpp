@@ -14,6 +14,7 @@
 #include "cluster/kernels/exact_centres.hpp"
 #include "cluster/kernels/frame.hpp"
 #include "core/buffer.hpp"
+#include "core/point_blocks.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -52,8 +53,8 @@ class DistanceTable {
  private:
   using Values = Vector<Value>;
   static constexpr Index width = lanes_of<Value>;
-  static constexpr Index block_size = 2 * width;
-  static constexpr int rows_at_once = Dot ? 6 : 4;
+  static constexpr Index block_size = points_in_block<Value>;
+  static constexpr int rows_at_once = rows_with_block<Dot>;
   /// Rows that use a block of centres while it is in cache.
   static constexpr Index run_size = 36;
   /// A dot product that cancels to less than this share of the squared norms has lost too much.
@@ -113,17 +114,7 @@ class DistanceTable {
                                Index real, Index slot) {
     const Value* block = blocks_.data() + (slot * table_.columns);
     Values sums[rows_at_once][Vectors] = {};
-    for (Index column = 0; column < table_.columns; ++column) {
-      MLOPT_UNROLL
-      for (int row = 0; row < rows_at_once; ++row) {
-        MLOPT_UNROLL
-        for (int i = 0; i < Vectors; ++i) {
-          const Values centre = load(block + (column * block_size) + (i * width));
-          const Value value = rows[row][column];
-          sums[row][i] += Dot ? value * centre : (value - centre) * (value - centre);
-        }
-      }
-    }
+    add_block_sums<Dot>(rows, block, table_.columns, sums);
     MLOPT_UNROLL
     for (int row = 0; row < rows_at_once; ++row) {
       MLOPT_UNROLL
@@ -141,12 +132,7 @@ class DistanceTable {
       const Value* block = blocks_.data() + (slot * table_.columns);
       for (Index row = first; row < first + count; ++row) {
         Values dots[2] = {};
-        Value square = 0;
-        reader[row].for_each([&](Index column, Value value) {
-          dots[0] += value * load(block + (column * block_size));
-          dots[1] += value * load(block + (column * block_size) + width);
-          square += value * value;
-        });
+        const Value square = add_block_dots(reader[row], block, dots);
         write(row, slot, dots[0], square);
         if (slot + width < centres_.rows()) write(row, slot + width, dots[1], square);
       }

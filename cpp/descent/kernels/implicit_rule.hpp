@@ -6,10 +6,10 @@
 #include <memory>
 #include <span>
 
+#include "core/loss_at.hpp"
 #include "core/matrix.hpp"
 #include "core/threads.hpp"
 #include "descent/kernels/examples.hpp"
-#include "descent/kernels/losses.hpp"
 
 MLOPT_KERNELS_BEGIN
 

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <vector>
 
-#include "descent/kernels/losses.hpp"
+#include "core/loss_at.hpp"
 #include "descent/kernels/network.hpp"
 #include "descent/kernels/row_order.hpp"
 

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "core/buffer.hpp"
+#include "core/loss_at.hpp"
 #include "descent/kernels/examples.hpp"
-#include "descent/kernels/losses.hpp"
 
 MLOPT_KERNELS_BEGIN
 

@@ -13,7 +13,7 @@ std::unique_ptr<LinearPasses> local_linear_passes(const Regression& problem) {
   return std::make_unique<MemoryLinearPasses>(problem);
 }
 
-void require_moderate(const Table& table) {
+void require_moderate(const Table& table, bool refuse_tiny) {
   const std::vector<double> largest =
       map_ranges(table.rows, 4 + table.values_per_row(), [&](Index first, Index end) {
         double part = 0;
@@ -31,7 +31,7 @@ void require_moderate(const Table& table) {
         });
         return part;
       });
-  if (const double square = std::ranges::max(largest); square > 0 && square < 1e-160)
+  if (const double square = std::ranges::max(largest); refuse_tiny && square > 0 && square < 1e-160)
     reject_underflow();
 }
 

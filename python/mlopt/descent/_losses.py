@@ -1,4 +1,4 @@
-"""The named losses, in the one form that cpp/descent/loss.hpp describes."""
+"""The named losses, in the one form that cpp/core/loss.hpp describes."""
 
 from math import inf
 from typing import Any

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/elementary.hpp"
-#include "descent/loss.hpp"
+#include "core/loss.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -44,10 +44,11 @@ class LossAt {
     return signs_ * bounded(beyond_dead_zone(residuals_ + (reach * known * signs_)) * inverse);
   }
 
-  /// How far a loss that is not smooth lies above the tangent with this slope.
+  /// How far a loss other than the logistic lies above the tangent with this slope.
   [[nodiscard]] MLOPT_INLINE Values above_tangent(Values slopes) const {
     return value() - (slopes * signs_ * residuals_) +
-           (static_cast<Value>(loss_.dead_zone) * magnitude(slopes));
+           (static_cast<Value>(loss_.dead_zone) * magnitude(slopes)) +
+           (static_cast<Value>(loss_.softness / 2) * slopes * slopes);
   }
 
  private:

@@ -1,4 +1,4 @@
-// The losses that the gradient learners share.
+// The losses that the gradient learners and support vector regression share.
 #pragma once
 
 #include <limits>

@@ -1,0 +1,97 @@
+#include <stdexcept>
+
+#include "bindings/bindings.hpp"
+#include "svm/decomposition.hpp"
+#include "svm/kernels.hpp"
+#include "svm/tube_solver.hpp"
+
+namespace mlopt {
+namespace {
+
+using namespace py::literals;
+
+SupportProblem to_problem(const Fields& given) {
+  return {.targets = given.values("targets"),
+          .limits = given.values("limits"),
+          .epsilon = given.number("epsilon"),
+          .tolerance = given.number("tolerance"),
+          .max_iterations = given.whole("max_iterations")};
+}
+
+Kernel to_kernel(const Fields& given) {
+  return {.kind = static_cast<Kernel::Kind>(given.whole("kind")),
+          .gamma = given.number("gamma"),
+          .offset = given.number("offset"),
+          .degree = given.whole("degree")};
+}
+
+py::dict to_dict(const SupportReport& report, Progress& progress) {
+  return py::dict("coefficients"_a = to_array(report.coefficients),
+                  "plane"_a = to_array(report.plane), "intercept"_a = report.intercept,
+                  "objective"_a = report.objective, "gap"_a = report.gap,
+                  "iterations"_a = report.iterations, "status"_a = to_text(report.status),
+                  "method"_a = report.method, "history"_a = to_array(progress.take_history()));
+}
+
+py::dict fit_linear(const Rows& rows, const py::object& observer, const py::kwargs& arguments) {
+  const Fields given(arguments);
+  const double epsilon = given.number("epsilon");
+  const TubeProblem problem{
+      .table = rows.table,
+      .layout = Layout(rows.table, given.values("centres"), Values(rows.table.columns, 1.0),
+                       given.flag("intercept") ? 1 : 0),
+      .loss =
+          given.flag("squared")
+              ? Loss{.dead_zone = epsilon, .softness = 0.5}
+              : Loss{.dead_zone = epsilon, .softness = 0, .least_slope = -1, .greatest_slope = 1},
+      .support = to_problem(given),
+      .spread = given.number("spread")};
+  Progress progress = to_progress(observer);
+  SupportReport report = without_gil(
+      [&] { return solve_tube(problem, *support_kernels().tube_passes(problem), progress); });
+  Values plane(rows.table.columns + 1);
+  problem.layout.unpack(report.plane, plane.data());
+  report.intercept = plane.back();
+  plane.pop_back();
+  report.plane = plane;
+  return to_dict(report, progress);
+}
+
+py::dict fit_kernel(const Rows& rows, const py::object& observer, const py::kwargs& arguments) {
+  const Fields given(arguments);
+  const SupportProblem problem = to_problem(given);
+  const Kernel kernel = to_kernel(given);
+  const Index cache_bytes = given.whole("cache_bytes");
+  const double violation = given.number("violation");
+  Progress progress = to_progress(observer);
+  const SupportReport report = without_gil([&] {
+    return solve_by_decomposition(problem, violation,
+                                  *support_kernels().kernel_passes(rows.table, kernel, cache_bytes),
+                                  progress);
+  });
+  return to_dict(report, progress);
+}
+
+Array<double> predict(const Rows& rows, const Rows& vectors, const Array<double>& coefficients,
+                      const py::kwargs& arguments) {
+  if (coefficients.size() != vectors.table.rows || vectors.table.columns != rows.table.columns)
+    throw std::invalid_argument(
+        "support_vectors_ must have X's columns, and a row for each of dual_coef_.");
+  const Kernel kernel = to_kernel(Fields(arguments));
+  const Values amounts = to_vector(coefficients);
+  Values output(rows.table.rows);
+  without_gil([&] {
+    support_kernels().predict(rows.table, vectors.table, amounts, kernel, output.data());
+  });
+  return to_array(output);
+}
+
+}  // namespace
+
+void bind_svm(py::module_& module) {
+  module.def("fit_linear_svr", fit_linear);
+  module.def("fit_kernel_svr", fit_kernel);
+  module.def("predict_kernel", predict);
+}
+
+}  // namespace mlopt

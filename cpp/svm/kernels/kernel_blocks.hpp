@@ -1,0 +1,303 @@
+// Kernel values between the rows of a table and some source rows, which lie across the lanes.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/elementary.hpp"
+#include "core/point_blocks.hpp"
+#include "core/threads.hpp"
+#include "svm/kernel_passes.hpp"
+
+MLOPT_KERNELS_BEGIN
+
+/// Rows are taken from `origin` and multiplied by `root`. The Gaussian is then 2^(-|x - z|^2 / 2),
+/// and the polynomial is of their dot product.
+struct KernelFrame {
+  KernelFrame(const Kernel& given, const Table& table)
+      : kernel(given),
+        origin(table.columns),
+        root(std::sqrt(given.gamma * (gaussian() ? 2 * std::numbers::log2e : 1))) {
+    if (kernel.kind == Kernel::Kind::precomputed) return;
+    with_reader(table, [&](auto& reader) {
+      const Index count = std::min<Index>(table.rows, 64);
+      const Values zeros(table.columns);
+      for (Index i = 0; i < count && gaussian() && !table.sparse(); ++i)
+        reader[i * table.rows / count].add_to(origin.data(), 1 / static_cast<double>(count),
+                                              zeros.data());
+      for (Index row = 0; row < table.rows; ++row) {
+        const double square =
+            reader[row].squared_distance({.values = origin.data(), .squared_norm = 0});
+        largest_square = std::max(largest_square, root * root * square);
+      }
+    });
+  }
+
+  [[nodiscard]] bool gaussian() const { return kernel.kind == Kernel::Kind::gaussian; }
+
+  Kernel kernel;
+  Values origin;
+  double root;
+  /// Of the rows in this frame. Dot products lose that many roundings of a Gaussian's exponent.
+  double largest_square = 0;
+};
+
+template <class Value>
+class KernelBlocks {
+ public:
+  using Lanes = Vector<Value>;
+  static constexpr Index width = lanes_of<Value>;
+  static constexpr Index block_size = points_in_block<Value>;
+  /// The most rows in one call of `visit`.
+  static constexpr Index dense_run = 48;
+
+  struct Scratch {
+    Buffer<Value> values;
+    /// For sparse sources: a block that is zero between uses.
+    std::vector<Value> block;
+  };
+
+  KernelBlocks(const KernelFrame& frame, const Table& sources)
+      : frame_(frame),
+        sources_(sources),
+        padded_(round_up(sources.rows, block_size)),
+        dot_(!frame.gaussian() || sources.sparse() ||
+             (sources.columns > 4 && frame.largest_square < (sizeof(Value) == 4 ? 256 : 1e4))),
+        squares_(padded_) {
+    const Index columns = sources.columns;
+    if (!sources.sparse()) blocks_.reserve(padded_ * columns);
+    parallel_ranges(
+        padded_ / block_size, 3 * block_size * sources.values_per_row(),
+        [&](Index first, Index end) {
+          with_reader(sources, [&](auto& reader) {
+            for (Index slot = first * block_size; slot < end * block_size; ++slot) {
+              Value* const target =
+                  sources.sparse() ? nullptr
+                                   : blocks_.data() + (slot / block_size * block_size * columns) +
+                                         (slot % block_size);
+              double square = 0;
+              reader[std::min(slot, sources.rows - 1)].for_each([&](Index column, double entry) {
+                const auto value = static_cast<Value>((entry - frame.origin[column]) * frame.root);
+                if (target != nullptr) target[column * block_size] = value;
+                square += double{value} * value;
+              });
+              squares_[slot] = static_cast<Value>(square * start_factor());
+            }
+          });
+        });
+  }
+
+  /// The sources, with repeats of the last up to a whole block.
+  [[nodiscard]] Index padded() const { return padded_; }
+
+  /// How to cut a table for `visit`, and what all of it costs.
+  [[nodiscard]] Blocks runs(const Table& table) const {
+    return {.total = table.rows, .size = table.sparse() ? 480 : dense_run};
+  }
+  [[nodiscard]] double cycles(const Table& table) const {
+    return static_cast<double>(table.rows * (padded_ + 64)) *
+           static_cast<double>(16 + table.values_per_row()) / (2 * width);
+  }
+
+  /// Calls `take(row - first, slot, low, high)` with the values of a row and a block of sources.
+  template <class Take>
+  void visit(const Table& table, Index first, Index end, Scratch& scratch, const Take& take) const {
+    if (table.sparse()) {
+      with_sparse_reader(table,
+                         [&](auto& reader) { visit_sparse(reader, first, end, scratch, take); });
+      return;
+    }
+    const Index columns = table.columns;
+    scratch.values.reserve(dense_run * columns);
+    const Value* rows[dense_run];
+    Value squares[dense_run];
+    with_dense_reader(table, [&](auto& reader) {
+      for (Index i = 0; i < dense_run; ++i) {
+        rows[i] = scratch.values.data() + (i < end - first ? i * columns : 0);
+        squares[i] =
+            i < end - first ? stage(reader[first + i], scratch.values.data() + (i * columns)) : 0;
+      }
+    });
+    for (Index slot = 0; slot < padded_; slot += block_size) {
+      if (dot_) {
+        visit_block<true>(rows, squares, end - first, slot, take);
+      } else {
+        visit_block<false>(rows, squares, end - first, slot, take);
+      }
+    }
+  }
+
+ private:
+  /// A dot product starts from the sum of this times each squared norm.
+  [[nodiscard]] double start_factor() const { return frame_.gaussian() ? -0.5 : 0; }
+
+  template <class Input>
+  MLOPT_INLINE Value stage(DenseRow<Input> row, Value* target) const {
+    const double* origin = frame_.origin.data();
+    const double root = frame_.root;
+    for (Index column = 0; column < row.columns; ++column)
+      target[column] = static_cast<Value>((row.values[column] - origin[column]) * root);
+    return static_cast<Value>(DenseRow<Value>{target, row.columns}.squared_norm() * start_factor());
+  }
+
+  template <bool Dot, class Take>
+  [[gnu::noinline]] void visit_block(const Value* const* rows, const Value* squares, Index count,
+                                     Index slot, const Take take) const {
+    constexpr int together = rows_with_block<Dot>;
+    const Index columns = sources_.columns;
+    const Kernel kernel = frame_.kernel;
+    const Value* own = squares_.data() + slot;
+    for (Index first = 0; first < count; first += together) {
+      Lanes sums[together][2];
+      MLOPT_UNROLL
+      for (int i = 0; i < 2 * together; ++i)
+        sums[i / 2][i % 2] = Dot ? squares[first + (i / 2)] + load(own + (i % 2 * width)) : Lanes{};
+      add_block_sums<Dot>(rows + first, blocks_.data() + (slot * columns), columns, sums);
+      MLOPT_UNROLL
+      for (int half = 0; half < together; half += together / 2) {
+        Lanes values[together];
+        MLOPT_UNROLL
+        for (int i = 0; i < together; ++i)
+          values[i] = Dot ? sums[half + (i / 2)][i % 2] : sums[half + (i / 2)][i % 2] / -2;
+        finish(kernel, values);
+        MLOPT_UNROLL
+        for (Index i = 0; i < together / 2; ++i) {
+          if (first + half + i < count)
+            take(first + half + i, slot, values[2 * i], values[(2 * i) + 1]);
+        }
+      }
+    }
+  }
+
+  template <class Reader, class Take>
+  void visit_sparse(Reader& reader, Index first, Index end, Scratch& scratch,
+                    const Take& take) const {
+    scratch.block.resize(sources_.columns * block_size);
+    const double gamma = frame_.root * frame_.root;
+    const auto fill = [&](Index slot, double factor) {
+      with_sparse_reader(sources_, [&](auto& source) {
+        for (Index lane = 0; lane < block_size; ++lane) {
+          source[std::min(slot + lane, sources_.rows - 1)].for_each(
+              [&](Index column, double value) {
+                scratch.block[(column * block_size) + lane] = static_cast<Value>(factor * value);
+              });
+        }
+      });
+    };
+    for (Index slot = 0; slot < padded_; slot += block_size) {
+      fill(slot, gamma);
+      for (Index row = first; row < end; ++row) {
+        Lanes dots[] = {load(squares_.data() + slot), load(squares_.data() + slot + width)};
+        const Value square = add_block_dots(reader[row], scratch.block.data(), dots);
+        for (Lanes& dot : dots) dot += static_cast<Value>(gamma * start_factor()) * square;
+        finish(frame_.kernel, dots);
+        take(row - first, slot, dots[0], dots[1]);
+      }
+      fill(slot, 0);
+    }
+  }
+
+  template <int Count>
+  MLOPT_INLINE static void finish(const Kernel& kernel, Lanes (&values)[Count]) {
+    if (kernel.kind == Kernel::Kind::gaussian) {
+      raise_two_to(values);
+      return;
+    }
+    MLOPT_UNROLL
+    for (Lanes& value : values) {
+      Lanes base = value + static_cast<Value>(kernel.offset);
+      value = broadcast(Value{1});
+      for (Index power = kernel.degree; power > 0; power /= 2, base *= base) {
+        if (power % 2 == 1) value *= base;
+      }
+    }
+  }
+
+  const KernelFrame& frame_;
+  Table sources_;
+  Index padded_;
+  bool dot_;
+  Buffer<Value> blocks_;
+  std::vector<Value> squares_;
+};
+
+/// Adds `factor` times the kernel sums to a value for each row of the table.
+template <class Value>
+void add_kernel_sums(const KernelFrame& frame, const Table& sources, const Values& coefficients,
+                     double factor, const Table& table, double* values) {
+  if (sources.rows == 0) return;
+  using Kernels = KernelBlocks<Value>;
+  const Kernels blocks(frame, sources);
+  // Scaled to at most 1, so that any units fit float32.
+  const double unit =
+      std::max({std::ranges::max(coefficients), -std::ranges::min(coefficients), 1e-300});
+  std::vector<Value> amounts(blocks.padded());
+  for (Index i = 0; i < sources.rows; ++i) amounts[i] = static_cast<Value>(coefficients[i] / unit);
+  struct Scratch {
+    typename Kernels::Scratch kernels;
+    std::vector<Value> totals;
+  };
+  PerWorker<Scratch> scratch;
+  const Blocks runs = blocks.runs(table);
+  parallel_for(runs.count(), blocks.cycles(table), [&](Index run, int worker) {
+    auto& [kernels, totals] = scratch[worker];
+    totals.assign(runs.length(run) * Kernels::width, 0);
+    blocks.visit(table, runs.first(run), runs.end(run), kernels,
+                 [sums = totals.data(), weights = amounts.data()](Index i, Index slot, auto low,
+                                                                  auto high) MLOPT_INLINE_LAMBDA {
+                   Value* const total = sums + (i * Kernels::width);
+                   store(total, load(total) + (low * load(weights + slot)) +
+                                    (high * load(weights + slot + Kernels::width)));
+                 });
+    for (Index i = 0; i < runs.length(run); ++i)
+      values[runs.first(run) + i] +=
+          factor * unit * sum(load(totals.data() + (i * Kernels::width)));
+  });
+}
+
+/// Writes `factor` times the values of source j with the table's rows to `lines[j]`.
+template <class Value>
+void write_kernel_lines(const KernelFrame& frame, const Table& sources, double factor,
+                        const Table& table, float* const* lines) {
+  if (sources.rows == 0) return;
+  using Kernels = KernelBlocks<Value>;
+  const Kernels blocks(frame, sources);
+  struct Scratch {
+    typename Kernels::Scratch kernels;
+    Buffer<float> values;
+  };
+  PerWorker<Scratch> scratch;
+  const Blocks runs = blocks.runs(table);
+  const Index stride = round_up(blocks.padded(), lanes) + lanes;
+  parallel_for(runs.count(), blocks.cycles(table), [&](Index run, int worker) {
+    auto& [kernels, values] = scratch[worker];
+    values.reserve(runs.size * stride);
+    blocks.visit(table, runs.first(run), runs.end(run), kernels,
+                 [stride, start = values.data(), by = static_cast<Value>(factor)](
+                     Index i, Index slot, auto low, auto high) MLOPT_INLINE_LAMBDA {
+                   using Narrow = Vector<float, Kernels::width>;
+                   store(start + (i * stride) + slot, __builtin_convertvector(low * by, Narrow));
+                   store(start + (i * stride) + slot + Kernels::width,
+                         __builtin_convertvector(high * by, Narrow));
+                 });
+    for (Index slot = 0; slot < sources.rows; slot += lanes) {
+      for (Index i = 0; i < runs.length(run); i += lanes) {
+        Floats square[lanes];
+        MLOPT_UNROLL
+        for (Index lane = 0; lane < lanes; ++lane)
+          square[lane] =
+              load(values.data() + (std::min(i + lane, runs.length(run) - 1) * stride) + slot);
+        transpose(square);
+        MLOPT_UNROLL
+        for (Index lane = 0; lane < lanes; ++lane) {
+          if (slot + lane < sources.rows)
+            store(lines[slot + lane] + runs.first(run) + i, square[lane]);
+        }
+      }
+    }
+  });
+}
+
+MLOPT_KERNELS_END

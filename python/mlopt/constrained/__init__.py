@@ -1,0 +1,1 @@
+"""Constrained minimisation, and the optimality conditions that certify it."""

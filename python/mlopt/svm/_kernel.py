@@ -1,0 +1,241 @@
+"""Support vector regression with a kernel."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import RegressorMixin
+
+from mlopt import _mlopt_core
+from mlopt._columns import Columns
+from mlopt._estimator import Estimator
+from mlopt._functions import Array
+from mlopt._parameters import non_negative, one_of, positive, real, whole_number
+from mlopt._progress import Callback, Observer, observing
+from mlopt._result import Result
+from mlopt._storage import public
+from mlopt._validation import Table, as_table
+from mlopt.svm._problem import Problem, to_result
+
+_KINDS = ("rbf", "poly", "precomputed")
+
+
+@public
+class SVR(RegressorMixin, Estimator):
+    """Epsilon-insensitive regression in a kernel's space, with its duality gap.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default "rbf"
+        A callable takes two tables, and returns the values between their rows.
+    degree, gamma, coef0
+        "rbf" is exp(-gamma |x - z|^2), and "poly" is (gamma x'z + coef0)^degree. `gamma` is a
+        number, "scale" for 1 / (n_features * X.var()), or "auto" for 1 / n_features.
+    tol : float, default 1e-3
+        The duality gap that is allowed, as a share of the objective. It also limits the violation
+        of the optimality conditions, as in libsvm.
+    C : float, default 1
+    epsilon : float, default 0.1
+    cache_size : float, default 200
+        The most megabytes of kernel rows to keep.
+    max_iter : int, default -1
+        A limit on the steps, or -1 for none.
+    verbose, callback
+        They see the dual objective, which rises. With the linear kernel they see the objective.
+    shrinking
+        Accepted for compatibility, and changes nothing.
+
+    Attributes
+    ----------
+    support_, support_vectors_, n_support_
+    dual_coef_ : ndarray of shape (1, n_support)
+    intercept_ : ndarray of shape (1,)
+    coef_ : ndarray of shape (1, n_features_in_)
+        For the linear kernel only.
+    n_iter_, fit_status_, shape_fit_
+    result_ : Result
+        It also has `duality_gap`, which bounds how far `fun` is above the optimum.
+    """
+
+    support_: NDArray[np.int32]
+    support_vectors_: Any
+    dual_coef_: Array
+    intercept_: Array
+    coef_: Array
+    shape_fit_: tuple[int, int]
+    result_: Result
+    _kernel: dict[str, Any] | None
+    """The fitted kernel's fields, or None if it is linear."""
+
+    def __init__(
+        self,
+        *,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: int = False,
+        max_iter: int = -1,
+        callback: Callback | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.callback = callback
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit until the duality gap is within `tol`."""
+        name = "precomputed" if callable(self.kernel) else self.kernel
+        if name == "sigmoid":
+            raise ValueError('kernel="sigmoid" is not supported: its problem is not convex.')
+        one_of("kernel", name, "linear", *_KINDS)
+        tolerance, steps = positive("tol", self.tol), whole_number("max_iter", self.max_iter, -1)
+        problem = Problem.of(X, y, sample_weight, self.C, self.epsilon, intercept=True)
+        table, kept = problem.table, problem.weighted.kept
+        numbers = np.arange(table.n_rows) if kept is None else np.flatnonzero(kept)
+        kernel, own = None, {}
+        with observing("SVR", self.verbose, self.callback) as observer:
+            if name == "linear":
+                report = _solve_linear(problem, observer, tolerance, 10_000 if steps < 0 else steps)
+                own = {"coef_": report["plane"][None]}
+            else:
+                kernel = self._kernel_fields(str(name), problem)
+                report = _mlopt_core.fit_kernel_svr(
+                    self._training_rows(table, numbers).rows,
+                    observer,
+                    violation=tolerance * min(max(problem.spread * 1e-6, 1), problem.spread),
+                    cache_bytes=int(min(positive("cache_size", self.cache_size), 2**40) * 2**20),
+                    **problem.fields(tolerance, 2**62 if steps < 0 else steps),
+                    **kernel,
+                )
+                report["intercept"] += problem.level
+        used = np.flatnonzero(report["coefficients"])
+        vectors = np.empty((0, 0)) if self.kernel == "precomputed" else table.values[numbers[used]]
+        result = to_result(report)
+        self.__dict__.pop("coef_", None)
+        self._adopt(
+            table.n_columns,
+            table.names,
+            support_=numbers[used].astype(np.int32),
+            support_vectors_=vectors.astype(np.float64, copy=False),
+            n_support_=np.array([len(used)], np.int32),
+            dual_coef_=report["coefficients"][None, used],
+            intercept_=np.array([report["intercept"]]),
+            n_iter_=max(result.n_iter, 1),
+            fit_status_=int(not result.success),
+            shape_fit_=(table.n_rows, table.n_columns),
+            result_=result,
+            _kernel=kernel,
+            **own,
+        )
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The fitted values, in float64."""
+        table = self._table_like_training(X)
+        if self._kernel is None:
+            return _mlopt_core.predict_linear(table.rows, self.coef_, self.intercept_)[:, 0]
+        if _KINDS[self._kernel["kind"]] == "precomputed" and not callable(self.kernel):
+            coefficients = np.zeros((1, table.n_columns))
+            coefficients[0, self.support_] = self.dual_coef_[0]
+            return _mlopt_core.predict_linear(table.rows, coefficients, self.intercept_)[:, 0]
+        _mlopt_core.require_moderate(table.rows, False)
+        if len(self.support_) == 0:
+            return np.full(table.n_rows, self.intercept_[0])
+        if callable(self.kernel):
+            values = as_table(self.kernel(table.values, self.support_vectors_), "K")
+            return _mlopt_core.predict_linear(values.rows, self.dual_coef_, self.intercept_)[:, 0]
+        vectors = _compact(self.support_vectors_)
+        if sparse.issparse(vectors) != sparse.issparse(table.values):
+            table = as_table(
+                sparse.csr_array(table.values)
+                if sparse.issparse(vectors)
+                else table.values.toarray()
+            )
+        sums = _mlopt_core.predict_kernel(
+            table.rows, as_table(vectors).rows, self.dual_coef_, **self._kernel
+        )
+        return np.asarray(sums + self.intercept_[0])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = True
+        return tags
+
+    def _kernel_fields(self, name: str, problem: Problem) -> dict[str, Any]:
+        _mlopt_core.require_moderate(problem.weighted.rows)
+        gamma = self.gamma
+        if isinstance(gamma, str):
+            spread = 1.0
+            if one_of("gamma", gamma, "scale", "auto") == "scale" and name != "precomputed":
+                columns = Columns.of(problem.weighted)
+                spread = float(columns.variances.mean() + columns.means.var())
+            gamma = 1 / (problem.table.n_columns * spread) if spread > 0 else 1.0
+        return {
+            "kind": _KINDS.index(name),
+            "gamma": non_negative("gamma", gamma),
+            "offset": real("coef0", self.coef0),
+            "degree": whole_number("degree", self.degree, 0),
+        }
+
+    def _training_rows(self, table: Table, numbers: NDArray[np.intp]) -> Table:
+        """Those of positive weight, each in one piece. A copy costs little beside the fit."""
+        values = table.values if len(numbers) == table.n_rows else table.values[numbers]
+        if callable(self.kernel):
+            return _kernel_matrix(as_table(self.kernel(values, values), "K").values, len(numbers))
+        if self.kernel != "precomputed":
+            return as_table(_compact(values))
+        if table.n_rows != table.n_columns:
+            raise ValueError(
+                f"A precomputed kernel must be square, got shape {table.values.shape}."
+            )
+        return _kernel_matrix(
+            values if len(numbers) == table.n_rows else values[:, numbers], len(numbers)
+        )
+
+
+def _solve_linear(
+    problem: Problem, observer: Observer | None, tolerance: float, steps: int
+) -> dict[str, Any]:
+    """Predictions are as close as libsvm's only at a far smaller gap, which costs few steps."""
+    report = problem.solve_linear(
+        observer, False, True, tolerance=tolerance * 1e-3, max_iterations=steps
+    )
+    if report["gap"] <= tolerance * report["objective"]:
+        report["status"] = "converged"
+    return report
+
+
+def _compact(values: Any) -> Any:
+    """Row-major, and sparse only if that is much the quicker."""
+    if not sparse.issparse(values):
+        return np.ascontiguousarray(values)
+    return values if 10 * values.nnz < values.shape[0] * values.shape[1] else values.toarray()
+
+
+def _kernel_matrix(values: Any, n_rows: int) -> Table:
+    values = values.toarray() if sparse.issparse(values) else values
+    if values.shape != (n_rows, n_rows):
+        raise ValueError(f"kernel must return shape {(n_rows, n_rows)}, got {values.shape}.")
+    table = as_table(np.ascontiguousarray(values.T if values.flags.f_contiguous else values), "K")
+    _mlopt_core.require_moderate(table.rows)
+    some = values[:: max(1, n_rows // 200), :: max(1, n_rows // 200)]
+    if np.abs(some - some.T).max() > 1e-5 * np.abs(some).max():
+        raise ValueError("The kernel matrix of the training rows must be symmetric.")
+    return table
