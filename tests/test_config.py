@@ -65,6 +65,22 @@ def test_ctrl_c_ends_a_fit_that_would_not_end():
     assert model.set_params(n_init=1).fit(X).inertia_ == fingerprint()[2]
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        mlopt.ZeroOneClassifier("error", n_perturbations=10**12),
+        mlopt.SGDRegressor(max_iter=10**12, tol=None),
+        mlopt.MLPRegressor(max_iter=10**12, n_iter_no_change=10**12),
+        mlopt.SVR(C=1e12, gamma=1e-3, tol=1e-12),
+    ],
+)
+def test_ctrl_c_ends_every_learner(model):
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X[:3000], np.random.default_rng(0).integers(2, size=len(X))[:3000])
+    assert not hasattr(model, "result_")
+
+
 def run_python(code, **environment):
     command = [sys.executable, "-c", code]
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)

@@ -52,6 +52,18 @@ def test_format_1_regressions_still_open():
     assert_allclose(regression.partial_fit(rows, y).coef_, twice.coef_, rtol=1e-12)
 
 
+def test_format_1_learners_still_open():
+    """The file holds `X`, and fitted models with their y and predictions. It is never rewritten."""
+    stored = (Path(__file__).parent / "stored" / "learners_1.pickle").read_bytes()
+    rows, report, cases = pickle.loads(stored)
+    assert_allclose(report.bound_multipliers, [2, 0], atol=1e-9)
+    for model, y, predictions in cases:
+        assert_allclose(model.predict(rows), predictions, atol=1e-9)
+        assert model.get_params().keys() == type(model)().get_params().keys()
+        if hasattr(model, "partial_fit"):
+            assert model.partial_fit(rows, y).score(rows, y) > 0.9
+
+
 def test_a_later_format_is_refused():
     state = mlopt.KMeans().__getstate__() | {"_mlopt_format": 99}
     with pytest.raises(ValueError, match=r"format 99.*Upgrade mlopt"):

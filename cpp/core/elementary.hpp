@@ -21,6 +21,7 @@ MLOPT_INLINE AnyVector magnitude(AnyVector values) {
 /// Interpolates 2^x at Chebyshev's points from -1/2 to 1/2, and at 0.
 template <class Value>
 constexpr auto power_series() {
+  // NOLINTBEGIN(modernize-use-std-numbers): the second factor is only near log 2.
   if constexpr (sizeof(Value) == 4) {
     return std::array{0x1.000000p+0F, 0x1.62e430p-1F, 0x1.ebfa4cp-3F,
                       0x1.c6afeep-5F, 0x1.3cbf60p-7F, 0x1.5ec866p-10F};
@@ -30,6 +31,7 @@ constexpr auto power_series() {
                       0x1.430913037846dp-13, 0x1.ffcb767898606p-17, 0x1.62bfe46114b2dp-20,
                       0x1.b6571de2f2cd0p-24, 0x1.e5e9f54e08927p-28};
   }
+  // NOLINTEND(modernize-use-std-numbers)
 }
 
 /// Replaces each x, which is at most about 0, by 2^x. Results that could make a later product

@@ -8,16 +8,19 @@ MLOPT_KERNELS_BEGIN
 /// The left operand. Its entries are broadcast, so it may have any layout.
 template <class Value>
 struct Strided {
+  Strided(const Value* start, Index between_rows, Index between_columns = 1)
+      : values(start), row_stride(between_rows), column_stride(between_columns) {}
+
   const Value* values;
   Index row_stride;
-  Index column_stride = 1;
-
-  [[nodiscard]] Strided transposed() const { return {values, column_stride, row_stride}; }
+  Index column_stride;
 };
 
 /// The right operand: row-major, with rows that can be read up to a whole number of vectors.
 template <class Value>
 struct Padded {
+  Padded(const Value* start, Index between_rows) : values(start), row_stride(between_rows) {}
+
   const Value* values;
   Index row_stride;
 };

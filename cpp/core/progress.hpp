@@ -29,6 +29,12 @@ class Progress {
 
   [[nodiscard]] bool stopped() const { return stopped_; }
 
+  /// For a solver that has ended without converging.
+  [[nodiscard]] Status cause_of_end(bool out_of_steps) const {
+    if (stopped_) return Status::stopped;
+    return out_of_steps ? Status::max_iter : Status::stalled;
+  }
+
   /// The objectives since the last call.
   std::vector<double> take_history() { return std::exchange(history_, {}); }
 

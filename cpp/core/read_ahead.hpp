@@ -43,7 +43,8 @@ class ReadAhead {
 
   void add(const void* start, Index bytes) {
     const auto offset = static_cast<Index>(reinterpret_cast<std::uintptr_t>(start) % line);
-    spans_.push_back({static_cast<const char*>(start), divide_up(offset + bytes, line)});
+    spans_.push_back(
+        {.start = static_cast<const char*>(start), .lines = divide_up(offset + bytes, line)});
     lines_ += spans_.back().lines;
   }
 
@@ -56,7 +57,7 @@ class ReadAhead {
       const Index count = std::min(lines, span.lines);
       const char* const start = span.start;
       for (Index i = 0; i < count; ++i) __builtin_prefetch(start + (i * line), 0, 2);
-      span = {start + (count * line), span.lines - count};
+      span = {.start = start + (count * line), .lines = span.lines - count};
       lines -= count;
       next_ += static_cast<Index>(span.lines == 0);
     }

@@ -185,7 +185,7 @@ struct SparseRow {
 
   MLOPT_INLINE void fetch_beyond() const {
     DenseRow<Value>{values, count}.fetch_beyond();
-    DenseRow<std::int32_t>{indices, count}.fetch_beyond();
+    DenseRow<std::int32_t>{.values = indices, .columns = count}.fetch_beyond();
   }
 
   /// The one operation whose anchor is not the origin, and whose cost is for each column.

@@ -49,8 +49,8 @@ void PlaneLandscape::begin_cycle() {
     return;
   }
   Sloped point{.x = here_.x, .value = here_.value, .gradient = gradient_};
-  const auto size = static_cast<double>(point.x.size());
-  const auto patience = static_cast<Index>(6 + std::min(size, 400.0) / 6);
+  // A new metric costs about as much as this many steps.
+  const Index patience = 6 + (std::min<Index>(std::ssize(point.x), 400) / 6);
   auto outcome = QuasiNewton::Outcome::moved;
   for (int round = 0; round < 50 && outcome == QuasiNewton::Outcome::moved; ++round) {
     if (round > 0 || metric_.empty())
@@ -104,8 +104,9 @@ void PlaneLandscape::search_smooth_line(const Direction& direction) {
     slope += rate * gradient_[coordinate];
     curvature += rate * rate * metric_.diagonal(coordinate);
   }
-  double step = -slope / curvature;
-  for (int tries = 0; tries < 4 && -step * slope > 4 * negligible(0); ++tries, step /= 4) {
+  for (const double shortening : {1, 4, 16, 64}) {
+    const double step = -slope / (shortening * curvature);
+    if (-step * slope <= 4 * negligible(0)) return;
     if (try_step(direction, step) >= here_.value) continue;
     take_step();
     return;

@@ -34,8 +34,10 @@ struct ActiveRows {
   }
 
   [[nodiscard]] ActiveRows at(const std::vector<Index>& places) const {
-    return {picked(rows, places), picked(residuals, places), picked(coefficients, places),
-            picked(limits, places)};
+    return {.rows = picked(rows, places),
+            .residuals = picked(residuals, places),
+            .coefficients = picked(coefficients, places),
+            .limits = picked(limits, places)};
   }
 
   /// The places of the rows that are within `margin` of wanting to move.
@@ -60,8 +62,10 @@ class Decomposition {
       : problem_(problem),
         passes_(passes),
         progress_(progress),
-        all_{std::vector<Index>(problem.targets.size()), problem.targets,
-             Values(problem.targets.size()), problem.limits},
+        all_{.rows = std::vector<Index>(problem.targets.size()),
+             .residuals = problem.targets,
+             .coefficients = Values(problem.targets.size()),
+             .limits = problem.limits},
         measured_(problem.targets.size()) {
     std::iota(all_.rows.begin(), all_.rows.end(), 0);
   }
@@ -74,8 +78,7 @@ class Decomposition {
       if (violation <= allowed && report.gap <= problem_.tolerance * report.objective)
         return report;
       if (progress_.stopped() || steps_ >= problem_.max_iterations || failures == 4) {
-        report.status = progress_.stopped() ? Status::stopped
-                                            : (failures == 4 ? Status::stalled : Status::max_iter);
+        report.status = progress_.cause_of_end(failures < 4);
         return report;
       }
       goal = std::min(goal, violation / 3);

@@ -33,9 +33,7 @@ class TubeSolver {
     if (direct_ || !descend_coordinates()) take_newton_steps();
     if (!done()) certify();
     best_.iterations = steps_;
-    if (!done())
-      best_.status = progress_.stopped() ? Status::stopped
-                                         : (out_of_steps() ? Status::max_iter : Status::stalled);
+    if (!done()) best_.status = progress_.cause_of_end(out_of_steps());
     return best_;
   }
 
@@ -81,16 +79,20 @@ class TubeSolver {
     best_.gap = gap(summary);
   }
 
-  /// Returns whether that was enough.
+  /// Returns false if it has stalled.
   bool descend_coordinates() {
     Random random(0);
     Values slacks;
+    Index due = 0;
     while (!out_of_steps() && !progress_.stopped()) {
       const TubeSummary summary = passes_.sweep(plane_, random);
       ++steps_;
       progress_.step("coordinate descent", objective(summary));
       slacks.push_back(summary.slack);
-      if (summary.slack <= 2 * allowed(objective(summary))) certify();
+      if (summary.slack <= allowed(objective(summary)) && steps_ >= due) {
+        certify();
+        due = steps_ + 1 + (steps_ / 16);
+      }
       if (done()) return true;
       // A Newton step here costs hundreds of passes, which only a small table can readily afford.
       const bool small = problem_.table.rows * problem_.table.values_per_row() < 200'000;
@@ -98,6 +100,7 @@ class TubeSolver {
           summary.slack > slacks[small ? steps_ - 21 : steps_ / 3] / (small ? 2 : 1.5))
         break;
     }
+    if (out_of_steps() || progress_.stopped()) return true;
     best_.method = "dual coordinate descent, then semismooth Newton";
     return false;
   }
@@ -181,7 +184,7 @@ class TubeSolver {
       if (std::abs(slope) <= 0.1 * promise) return step;
       (slope < 0 ? low : high) = step;
       const double next = step - (slope / (found.bend + bend));
-      const double middle = std::isinf(high) ? 4 * low : (low == 0 ? high / 8 : (low + high) / 2);
+      const double middle = low == 0 ? high / 8 : std::min(4 * low, (low + high) / 2);
       step = next > low && next < high ? next : middle;
     }
     return low;

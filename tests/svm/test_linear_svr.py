@@ -55,6 +55,12 @@ def test_the_gap_bounds_the_distance_to_libsvms_optimum(shape, C):
     assert result.fun - result.duality_gap <= least <= result.fun * (1 + 1e-5)
 
 
+def test_a_tall_sparse_table_converges_by_coordinate_descent():
+    X = sparse.random(20_000, 600, 0.02, "csr", random_state=0)
+    result = LinearSVR().fit(X, np.random.default_rng(0).normal(size=20_000)).result_
+    assert (result.success, result.method) == (True, "dual coordinate descent")
+
+
 def test_the_squared_loss_without_a_tube_is_ridge_regression():
     X, y = line(300, 8)
     model, ridge = LinearSVR(loss=LOSSES[1], C=0.1).fit(X, y), Ridge(5).fit(X, y)

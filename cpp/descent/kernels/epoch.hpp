@@ -90,7 +90,7 @@ class Epoch {
   static constexpr Index parts_in_block = 4;
 
   [[nodiscard]] double cycles(Index rows, Index planes) const {
-    return static_cast<double>(rows * (20 + (row_size_ / 2)) * (1 + planes));
+    return static_cast<double>(rows * (40 + row_size_) * (1 + planes)) / 2;
   }
 
   void plan(Index part, ReadAhead& ahead) const {

@@ -54,9 +54,11 @@ class ImplicitRule {
 
   [[nodiscard]] Index number() const { return number_; }
   [[nodiscard]] double* vector() { return state_[plane]; }
-  /// Short steps hardly affect each other, so a vector of rows can take them at once.
+  /// Short steps hardly affect each other, so a vector of rows can take them at once. That damps
+  /// each more, which in a stream is a bias.
   [[nodiscard]] bool together() const {
-    return rate_ * learner_.curvature * squared_length_ < 0.15;
+    return rate_ * learner_.curvature * squared_length_ * lanes_of<double> <
+           (memory_ != nullptr ? 0.6 : 0.1);
   }
   [[nodiscard]] Index rows_until_pause() const { return period_ - waiting_; }
   [[nodiscard]] Index period() const { return period_; }

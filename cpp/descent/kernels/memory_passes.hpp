@@ -51,7 +51,7 @@ class MemoryPlanePasses final : public PlanePasses {
         std::clamp<Index>(rows_ * row_size_ / (16 * problem_.layout.size) / 8, 1, 8) * 2;
     const Blocks stripes{.total = rows_, .size = round_up(divide_up(rows_, copies), 8)};
     std::vector<std::vector<PlaneSummary>> sums(stripes.count(), std::vector<PlaneSummary>(count));
-    parallel_for(stripes.count(), static_cast<double>(rows_ * (20 + (row_size_ / 2)) * (1 + count)),
+    parallel_for(stripes.count(), static_cast<double>(rows_ * (40 + row_size_) * (1 + count)) / 2,
                  [&](Index stripe, int worker) {
                    Examples& examples = scratch_[worker];
                    const Index together = std::clamp<Index>(2048 / row_size_ / 8 * 8, 8, 128);

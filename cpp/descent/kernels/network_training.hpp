@@ -33,9 +33,10 @@ class MemoryNetworkPasses final : public NetworkPasses {
       const Index dense = network_.dense_rows(layer);
       const Index rows = network_.rows(layer);
       for (Index row = 0; row < dense; row += tile_rows)
-        tiles_.push_back({layer, row, std::min(row + tile_rows, dense)});
+        tiles_.push_back({.layer = layer, .first = row, .end = std::min(row + tile_rows, dense)});
       for (Index row = problem.layout.head_width; layer == 0 && row < rows; row += 4 * tile_rows)
-        tiles_.push_back({layer, row, std::min(row + (4 * tile_rows), rows)});
+        tiles_.push_back(
+            {.layer = layer, .first = row, .end = std::min(row + (4 * tile_rows), rows)});
       std::vector<float>& penalties = penalties_.emplace_back(rows);
       for (Index row = 0; row < std::ssize(problem.penalties[layer]); ++row)
         penalties[network_.place(layer, row)] = static_cast<float>(problem.penalties[layer][row]);
@@ -203,7 +204,7 @@ class MemoryNetworkPasses final : public NetworkPasses {
     return loss;
   }
 
-  double find_output_errors(const ScaledRows<float>& rows, Index slot) const {
+  [[nodiscard]] double find_output_errors(const ScaledRows<float>& rows, Index slot) const {
     const Index count = network_.units(network_.depth() - 1);
     const Output output = problem_.architecture.output;
     const auto weight = [&](Index i) {

@@ -119,9 +119,9 @@ class ScheduledRule {
     const auto paid = read(learner_.paid.data() + i);
     const decltype(before) zero{};
     const double inverse = 1 / scale_;
-    const auto after =
-        before > 0 ? max(zero, before - ((learner_.owed + paid) * inverse))
-                   : (before < 0 ? min(zero, before + ((learner_.owed - paid) * inverse)) : zero);
+    const auto fallen = max(zero, before - ((learner_.owed + paid) * inverse));
+    const auto risen = min(zero, before + ((learner_.owed - paid) * inverse));
+    const auto after = (before > 0 ? fallen : zero) + (before < 0 ? risen : zero);
     store(vector_.data() + i, after);
     store(learner_.paid.data() + i, paid + (scale_ * (after - before)));
     if (!excess_.empty())

@@ -55,8 +55,9 @@ std::vector<double> normal_product(const Table& table, Weights weights, const do
     });
   });
   std::vector<double> total(sums.columns());
-  for (Index stripe = 0; stripe < sums.rows(); ++stripe)
-    std::transform(total.begin(), total.end(), sums[stripe], total.begin(), std::plus{});
+  for (Index stripe = 0; stripe < sums.rows(); ++stripe) {
+    for (Index i = 0; i < sums.columns(); ++i) total[i] += sums[stripe][i];
+  }
   return total;
 }
 

@@ -82,6 +82,23 @@ inline Extended extended_dot(ExtendedSpan left, ExtendedSpan right, Index count)
   return extended_dots<1>(left, right, 0, count)[0];
 }
 
+/// One vector of rows for `plain_dots`.
+template <bool Triangle, int Left, int Right>
+MLOPT_INLINE void add_products(const double* left, const double* right, Index stride,
+                               Doubles (&sums)[Left][Right]) {
+  Doubles values[Right];
+  MLOPT_UNROLL
+  for (int j = 0; j < Right; ++j) values[j] = load_once(right + (j * stride));
+  MLOPT_UNROLL
+  for (int i = 0; i < Left; ++i) {
+    const Doubles value = load_once(left + (i * stride));
+    MLOPT_UNROLL
+    for (int j = 0; j < Right; ++j) {
+      if (!Triangle || j <= i) sums[i][j] = multiply_add(value, values[j], sums[i][j]);
+    }
+  }
+}
+
 /// The products of `Left` columns with `Right` columns, which lie `stride` apart; with `Triangle`,
 /// only those with j <= i. Calls `take(i, j, partial sums)`. Each product has `Sets` sums in
 /// flight, and `count` is a multiple of that many vectors.
@@ -93,18 +110,7 @@ MLOPT_INLINE void plain_dots(const double* left, const double* right, Index stri
     MLOPT_UNROLL
     for (int set = 0; set < Sets; ++set) {
       const Index at = row + (set * double_lanes);
-      Doubles values[Right];
-      MLOPT_UNROLL
-      for (int j = 0; j < Right; ++j) values[j] = load_once(right + (j * stride) + at);
-      MLOPT_UNROLL
-      for (int i = 0; i < Left; ++i) {
-        const Doubles value = load_once(left + (i * stride) + at);
-        MLOPT_UNROLL
-        for (int j = 0; j < Right; ++j) {
-          if (!Triangle || j <= i)
-            sums[set][i][j] = multiply_add(value, values[j], sums[set][i][j]);
-        }
-      }
+      add_products<Triangle>(left + at, right + at, stride, sums[set]);
     }
   }
   MLOPT_UNROLL

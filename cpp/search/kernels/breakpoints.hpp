@@ -70,7 +70,9 @@ class Breakpoints {
     double moment;
     double least;
 
-    [[nodiscard]] Crossed crossed() const { return {turned[0] - turned[1], bend, moment}; }
+    [[nodiscard]] Crossed crossed() const {
+      return {.jump = turned[0] - turned[1], .bend = bend, .moment = moment};
+    }
   };
 
   struct Event {
@@ -97,7 +99,8 @@ class Breakpoints {
     if constexpr (!Hinge) {
       // A wrong row must come clear of the limit, or rounding could undo the gain.
       knees = margins > least_margin ? broadcast(least_margin) : broadcast(2 * least_margin);
-      amounts = caps > least_margin ? (margins > least_margin ? weights : -weights) : Floats{};
+      const Floats jumps = margins > least_margin ? weights : -weights;
+      amounts = caps > least_margin ? jumps : Floats{};
     }
     const Floats signed_steps = (knees - margins) / rates;
     const Ints reached = abs(signed_steps) < 1e6F;
@@ -186,7 +189,8 @@ class Breakpoints {
       while (wanted != 0) {
         const int lane = pop_lane(wanted);
         const float amount = found.amounts[lane];
-        events_.push_back({found.steps[lane], Hinge ? 0 : amount, Hinge ? amount : 0});
+        events_.push_back(
+            {.step = found.steps[lane], .jump = Hinge ? 0 : amount, .bend = Hinge ? amount : 0});
       }
     }
   }
@@ -197,8 +201,8 @@ class Breakpoints {
     double step = (from + to) / 2;
     if (loss_.hinges()) {
       const double slope = state.bend + rest.slope;
-      const double flat =
-          rest.curvature > 0 ? -slope / rest.curvature : (slope < -1e-6 * state.bend ? to : from);
+      const double lower_end = slope < -1e-6 * state.bend ? to : from;
+      const double flat = rest.curvature > 0 ? -slope / rest.curvature : lower_end;
       step = std::clamp(flat, from, loss_.counts() ? to - (0.01 * (to - from)) : to);
     }
     const double change = state.at(step, rest);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,25 @@ inline std::vector<std::pair<std::int32_t, float>> draw_rows(const float* bends,
   return drawn;
 }
 
+/// Calls `visit(i, value)` with a column's value in each drawn row.
+template <class Visit>
+void visit_drawn(const ScaledColumns& columns, Index number,
+                 std::span<const std::pair<std::int32_t, float>> drawn, const Visit& visit) {
+  const ScaledColumn& column = columns[number];
+  auto next = std::ranges::lower_bound(column.rows, drawn[0].first);
+  for (Index i = 0; i < std::ssize(drawn); ++i) {
+    const std::int32_t row = drawn[i].first;
+    float value = 0;
+    while (next != column.rows.end() && *next < row) ++next;
+    if (!column.listed) {
+      value = *columns.span(number, row, 1, &value);
+    } else if (next != column.rows.end() && *next == row) {
+      value = column.values[next - column.rows.begin()];
+    }
+    visit(i, value);
+  }
+}
+
 /// The lower triangle of the drawn rows' weighted products. The last column is the constant.
 inline Matrix drawn_products(const ScaledColumns& columns,
                              const std::vector<std::pair<std::int32_t, float>>& drawn) {
@@ -41,20 +61,8 @@ inline Matrix drawn_products(const ScaledColumns& columns,
     for (Index i = 0; i < count; ++i)
       rows[(i * width) + size - 1] = roots[i] = std::sqrt(some[i].second);
     for (Index number = 0; number < columns.size(); ++number) {
-      const ScaledColumn& column = columns[number];
-      auto next = std::ranges::lower_bound(column.rows, some[0].first);
-      for (Index i = 0; i < count; ++i) {
-        float value = 0;
-        if (column.listed) {
-          while (next != column.rows.end() && *next < some[i].first) ++next;
-          if (next != column.rows.end() && *next == some[i].first)
-            value = column.values[next - column.rows.begin()];
-        } else {
-          value = column.values.empty() ? *columns.span(number, some[i].first, 1, &value)
-                                        : column.values[some[i].first];
-        }
-        rows[(i * width) + number] = value * roots[i];
-      }
+      visit_drawn(columns, number, {some, static_cast<std::size_t>(count)},
+                  [&](Index i, float value) { rows[(i * width) + number] = value * roots[i]; });
     }
     for (Index top = 0; top < size; top += 24) {
       const Index height = std::min<Index>(24, size - top);

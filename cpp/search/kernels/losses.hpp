@@ -49,7 +49,7 @@ MLOPT_INLINE auto with_loss(MarginLoss loss, const Action& action) {
   }
   if (loss.kind == MarginLoss::Kind::sigmoid) {
     return action([](Floats margins, Floats /*caps*/) MLOPT_INLINE_LAMBDA {
-      const Logistic<Floats> logistic{-margins};
+      const Logistic<Floats> logistic{.x = -margins};
       return LossParts{.value = logistic.value(),
                        .slope = -logistic.slope(),
                        .curvature = logistic.slope() * 0.25F};
@@ -60,7 +60,7 @@ MLOPT_INLINE auto with_loss(MarginLoss loss, const Action& action) {
   return action([hinge, width, sharpness = 1 / width](Floats margins, Floats caps)
                     MLOPT_INLINE_LAMBDA {
                       const Floats knee = hinge ? min(caps, broadcast(1.0F)) : Floats{};
-                      const Logistic<Floats> logistic{(knee - margins) * sharpness};
+                      const Logistic<Floats> logistic{.x = (knee - margins) * sharpness};
                       return LossParts{.value = logistic.integral() * width,
                                        .slope = -logistic.value(),
                                        .curvature = logistic.slope() * sharpness};

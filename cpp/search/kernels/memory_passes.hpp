@@ -68,7 +68,7 @@ class MemoryMarginPasses final : public MarginPasses {
     const float* offsets = sides_.offsets.empty() ? nullptr : sides_.offsets.data();
     const auto visit = [&](Index first, Index end) {
       return with_loss(loss, [=](const auto& parts_of) MLOPT_INLINE_LAMBDA {
-        return sum_rows(first, end, [=](Index row) MLOPT_INLINE_LAMBDA {
+        return sum_rows(first, end, [=, &parts_of](Index row) MLOPT_INLINE_LAMBDA {
           const Floats sign = load(signs + row);
           const Floats margin =
               sign * (load(margins + row) - (offsets != nullptr ? load(offsets + row) : Floats{}));
@@ -81,7 +81,7 @@ class MemoryMarginPasses final : public MarginPasses {
       });
     };
     aimed_.clear();
-    return products_.pass(&plane, margins, visit, slopes, gradient);
+    return products_.pass(&plane, margins_.data(), visit, scratch_.data(), gradient);
   }
 
   Metric curvature(MarginLoss loss, double penalty) override {
@@ -102,7 +102,7 @@ class MemoryMarginPasses final : public MarginPasses {
     const double total = diagonal.back();
     Matrix lower;
     if (size <= 400 && total > 1e-20) {
-      const double wanted = 100 + 8 * static_cast<double>(size);
+      const auto wanted = static_cast<double>(100 + (8 * size));
       lower = drawn_products(columns_, draw_rows(bends, count_, total / wanted));
       for (Index i = 0; i < size; ++i)
         diagonal[i] =
@@ -183,9 +183,9 @@ class MemoryMarginPasses final : public MarginPasses {
 
   [[nodiscard]] Margins all_rows(MarginLoss loss) const {
     const bool shared = loss.kind == MarginLoss::Kind::sigmoid && rows_.classes > 2;
-    const RowValues& weights = loss.kind == MarginLoss::Kind::robust_logistic ? near_weights_
-                               : shared                                       ? sides_.shares
-                                                                              : weights_;
+    const RowValues& plain = shared ? sides_.shares : weights_;
+    const RowValues& weights =
+        loss.kind == MarginLoss::Kind::robust_logistic ? near_weights_ : plain;
     return {.values = margins_.data(),
             .weights = weights.data(),
             .caps = rows_.classes > 2 ? sides_.caps.data() : nullptr,

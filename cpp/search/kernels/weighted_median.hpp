@@ -30,15 +30,21 @@ class WeightedMedian {
   }
 
  private:
+  /// Of the values below the pivot or, with `Through`, up to it.
+  template <bool Weighted, bool Through>
+  static double weight_before(const double* values, const double* weights, Index count,
+                              double pivot) {
+    return sum_columns(count, [&](Index i, const auto& read) {
+      const decltype(read(values)) zero{};
+      auto weight = zero + 1;
+      if constexpr (Weighted) weight = read(weights + i);
+      if constexpr (Through) return read(values + i) <= pivot ? weight : zero;
+      return read(values + i) < pivot ? weight : zero;
+    });
+  }
+
   template <bool Weighted>
   double select(const double* values, const double* weights, Index count) {
-    const auto weight_where = [&](const auto& holds) {
-      return sum_columns(count, [&](Index i, const auto& read) {
-        const decltype(read(values)) zero{};
-        if constexpr (Weighted) return holds(read(values + i)) ? read(weights + i) : zero;
-        return holds(read(values + i)) ? zero + 1 : zero;
-      });
-    };
     double wanted =
         (Weighted ? std::reduce(weights, weights + count) : static_cast<double>(count)) / 2;
     while (true) {
@@ -46,9 +52,9 @@ class WeightedMedian {
       const double first = any();
       const double second = any();
       const double pivot = std::clamp(any(), std::min(first, second), std::max(first, second));
-      const double below = weight_where([&](auto value) { return value < pivot; });
+      const double below = weight_before<Weighted, false>(values, weights, count, pivot);
       const double through =
-          below >= wanted ? below : weight_where([&](auto value) { return value <= pivot; });
+          below >= wanted ? below : weight_before<Weighted, true>(values, weights, count, pivot);
       if (below < wanted && through >= wanted) return pivot;
       const double side = below >= wanted ? -1 : 1;
       if (side > 0) wanted -= through;

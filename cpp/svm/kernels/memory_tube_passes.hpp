@@ -92,7 +92,7 @@ class MemoryTubePasses final : public TubePasses {
         const auto add = [&](Index position, double value) {
           totals[position] += bend * value * value;
         };
-        DenseRow<double>{rows.head(slot), layout_.head_width}.for_each(add);
+        DenseRow<double>{.values = rows.head(slot), .columns = layout_.head_width}.for_each(add);
         rows.tail(slot).for_each(add);
       });
     });
@@ -142,10 +142,11 @@ class MemoryTubePasses final : public TubePasses {
         const double intercept = plane[constant];
         add_rows<1>(rows, layout_, slot, Doubles{amount}, plane.data());
         plane[constant] = intercept + (pull_ * amount);
-        known_[row] = slopes_[row] = slope;
+        known_[row] = slope;
       }
       check_interrupt();
     }
+    slopes_ = known_;
     plane[constant] -= pull_ * inner(limits_, known_);
     return summary;
   }
@@ -182,7 +183,8 @@ class MemoryTubePasses final : public TubePasses {
     const Doubles sizes = magnitude(slopes);
     const Doubles inside =
         sizes < loss.greatest_slope ? broadcast(1 / (width + loss.softness)) : Doubles{};
-    return loss.dead_zone == 0 ? inside : (sizes > 0 ? inside : Doubles{});
+    if (loss.dead_zone == 0) return inside;
+    return sizes > 0 ? inside : Doubles{};
   }
 
   [[nodiscard]] double bent_share() const {

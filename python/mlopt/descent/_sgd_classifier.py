@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
 from sklearn.utils.metaestimators import available_if
 
 from mlopt._functions import Array
@@ -123,16 +122,18 @@ class SGDClassifier(PlaneClassifier, StochasticModel):
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, for the log and modified Huber losses."""
-        scores = self._plane_values(X)
-        if scores.shape[1] == 1:
-            scores = scores * [-1, 1]
+        shares = self._plane_values(X)
+        if shares.shape[1] == 1:
+            shares = np.hstack([-shares, shares])
         if self.loss == "log_loss":
-            if scores.shape[1] == 2:
-                return np.asarray(special.expit(scores))
-            return np.asarray(special.softmax(special.log_expit(scores), axis=1))
-        shares = scores.clip(-1, 1) + 1
-        shares[~shares.any(axis=1)] = 1
-        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+            np.exp(np.negative(shares.clip(-700, None, out=shares), out=shares), out=shares)
+            np.reciprocal(np.add(shares, 1, out=shares), out=shares)
+        else:
+            np.add(shares.clip(-1, 1, out=shares), 1, out=shares)
+        totals = np.einsum("ij->i", shares)
+        shares[totals == 0], totals[totals == 0] = 1, shares.shape[1]
+        shares /= totals[:, None]
+        return shares
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
