@@ -8,6 +8,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import threadpoolctl
 from scipy import sparse
@@ -71,13 +72,14 @@ def test_ctrl_c_ends_a_fit_that_would_not_end():
         mlopt.ZeroOneClassifier("error", n_perturbations=10**12),
         mlopt.SGDRegressor(max_iter=10**12, tol=None),
         mlopt.MLPRegressor(max_iter=10**12, n_iter_no_change=10**12),
-        mlopt.SVR(C=1e12, gamma=1e-3, tol=1e-12),
+        mlopt.SVR(C=1e6),
     ],
 )
 def test_ctrl_c_ends_every_learner(model):
+    rows = np.random.default_rng(0).normal(size=(20_000, 6))
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        model.fit(X[:3000], np.random.default_rng(0).integers(2, size=len(X))[:3000])
+        model.fit(rows, np.arange(20_000) % 2)
     assert not hasattr(model, "result_")
 
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
-#include "svm/kernels/kernel_blocks.hpp"
+#include "svm/kernels/kernel_sums.hpp"
 #include "svm/kernels/line_cache.hpp"
 #include "svm/kernels/pair_steps.hpp"
 
