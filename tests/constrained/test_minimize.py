@@ -145,6 +145,15 @@ def test_no_success_where_no_multipliers_exist_or_the_gradient_is_wrong():
     assert minimize(SQUARES, [1, 2], jac=lambda x: np.array([1, -1])).status == "stalled"
 
 
+def test_no_success_just_outside_a_cusp():
+    cusp = above(lambda x: (1 - x[0]) ** 3 - x[1])
+    result = minimize(
+        lambda x: (x[0] - 2) ** 2 + x[1] ** 2, [-2, -2], bounds=Bounds(0), constraints=cusp
+    )
+    assert result.status == "stalled"
+    assert_allclose(result.x, [1, 0], atol=0.01)
+
+
 def test_functions_stay_within_the_bounds_and_their_domain():
     def entropy(x):
         assert x.min() >= 0

@@ -107,11 +107,14 @@ class Conditions:
         weights = np.minimum((forces / terms).max(axis=1), 1)
         wrong = ((shares > 0) & ~lower) | ((shares < 0) & ~upper)
         slack = np.where(lower | upper, np.minimum(self.above_lower, self.below_upper), 0).clip(0)
+        # Beside a huge multiplier, a slack or a violation too small to see still moves the optimum.
+        misses = slack + np.where(self.violations <= _NEARLY_ACTIVE, self.violations, 0)
+        owed = np.abs(shares) * misses / (self.objective_unit or 1) / 10
         residuals = [
             np.max(np.abs(self.gradient - shares @ self.rows) / terms),
             self.violations.max(),
             np.max(weights * wrong),
-            np.max(weights * slack),
+            max(np.max(weights * slack), owed.max()),
         ]
         return Certificate(
             self.point, multipliers + 0.0, lower | upper, np.nan_to_num(residuals, nan=np.inf) + 0.0

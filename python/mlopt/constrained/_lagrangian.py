@@ -56,7 +56,9 @@ class MethodOfMultipliers:
                     return "stalled"
                 if self.shaken:
                     self.best = self.here.certificate(self.tol)
-                    return "infeasible" if self._violation_is_least() else "stalled"
+                    # At a cusp the constraints cancel too, but the violation goes on shrinking.
+                    stuck = self._violation() > 0.8 * violation and self._violation_is_least()
+                    return "infeasible" if stuck else "stalled"
                 self._shake()
                 idle = 0
         return "converged"
