@@ -39,9 +39,11 @@ set_source_files_properties(${linear_sources} cpp/linear/kernels/entry.cpp
 # NO_EXTRAS leaves out link-time optimisation, which gains nothing here and doubles the build time.
 pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/bindings/cluster.cpp
+  cpp/bindings/cluster_passes.cpp
   cpp/bindings/core.cpp
   cpp/bindings/descent.cpp
   cpp/bindings/linear.cpp
+  cpp/bindings/mini_batch.cpp
   cpp/bindings/module.cpp
   cpp/bindings/network.cpp
   cpp/bindings/search.cpp
@@ -51,10 +53,13 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/cluster/kmeans.cpp
   cpp/cluster/lloyd.cpp
   cpp/cluster/median.cpp
+  cpp/cluster/mini_batch.cpp
   cpp/cluster/refinement.cpp
   cpp/cluster/relocation.cpp
   cpp/cluster/scan.cpp
   cpp/cluster/seeding.cpp
+  cpp/cluster/stream.cpp
+  cpp/core/decoding.cpp
   cpp/core/dispatch.cpp
   cpp/core/errors.cpp
   cpp/core/interrupt.cpp

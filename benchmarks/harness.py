@@ -85,6 +85,7 @@ def read_rate() -> float:
 def machine() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["Arm"]
     names = {"numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans", "bkmeans"}
+    names |= {"dask", "dask-ml"}
     versions = sorted({f"{one.name} {one.version}" for one in distributions() if one.name in names})
     return (
         f"{processor[0]}, {_mlopt_core.level()}, {_mlopt_core.thread_count()} threads, "

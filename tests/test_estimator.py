@@ -20,6 +20,7 @@ EXACT = [
 ]
 RANDOM = [
     mlopt.KMeans(3),
+    mlopt.MiniBatchKMeans(3),
     mlopt.ZeroOneClassifier(),
     mlopt.SGDRegressor(),
     mlopt.SGDClassifier("log_loss"),

@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/interrupt.hpp"
@@ -18,6 +19,7 @@ namespace py = pybind11;
 
 void bind_core(py::module_& module);
 void bind_cluster(py::module_& module);
+void bind_mini_batch(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_search(py::module_& module);
 void bind_descent(py::module_& module);
@@ -35,15 +37,15 @@ struct Rows {
 };
 
 Matrix to_matrix(const Array<double>& array);
-Array<double> to_array(const Matrix& matrix);
+Array<double> to_array(Matrix matrix);
 Array<double> to_array(const std::vector<double>& values);
 std::vector<double> to_vector(const Array<double>& array);
 const char* to_text(Status status);
 
-/// Keyword arguments, for solvers that take too many to list in order.
+/// Named values: a provider's answer, or the arguments of a solver that takes many.
 class Fields {
  public:
-  explicit Fields(const py::kwargs& arguments) : arguments_(arguments) {}
+  explicit Fields(py::dict arguments) : arguments_(std::move(arguments)) {}
 
   [[nodiscard]] double number(const char* name) const { return arguments_[name].cast<double>(); }
   [[nodiscard]] Index whole(const char* name) const { return arguments_[name].cast<Index>(); }
@@ -56,7 +58,7 @@ class Fields {
   }
 
  private:
-  const py::kwargs& arguments_;
+  py::dict arguments_;
 };
 
 /// Calls `observer(stage, steps, objective)` with the GIL held, unless it is None.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "bindings/cluster_passes.hpp"
 #include "cluster/kernels.hpp"
 #include "cluster/kmeans.hpp"
 #include "cluster/median.hpp"
@@ -22,48 +23,56 @@ py::dict to_dict(const KMeansReport& report) {
                   "iterations"_a = report.iterations, "history"_a = to_array(report.history));
 }
 
-py::tuple kmeans(const Rows& rows, Index clusters, const std::optional<Array<double>>& given,
-                 bool greedy, Index starts, Index max_iter, double tolerance,
-                 std::optional<bool> refine, bool single_precision, std::uint64_t seed,
+/// `source` is `Rows` or a provider, and must outlive the passes.
+std::unique_ptr<Passes> passes_for(const py::object& source) {
+  if (!py::isinstance<Rows>(source)) return provided_passes(source);
+  const auto& rows = source.cast<const Rows&>();
+  return cluster_kernels().local_passes(rows.table, rows.weights);
+}
+
+/// None unless the rows are in memory.
+py::object labels_of(const Passes& passes) {
+  const auto* local = dynamic_cast<const LocalPasses*>(&passes);
+  if (local == nullptr) return py::none();
+  return Array<std::int32_t>(local->rows(), local->labels());
+}
+
+KMeansOptions to_options(Index clusters, const std::optional<Array<double>>& given, bool greedy,
+                         Index starts, Index max_iter, double tolerance, Refinement refinement,
+                         bool single_precision, std::uint64_t seed) {
+  return {.clusters = clusters,
+          .given = given ? to_matrix(*given) : Matrix{},
+          .seeding = greedy ? Seeding::greedy : Seeding::random,
+          .starts = starts,
+          .lloyd = {.max_iter = max_iter, .tolerance = tolerance},
+          .refinement = refinement,
+          .single_precision = single_precision,
+          .seed = seed};
+}
+
+py::tuple kmeans(const py::object& source, const KMeansOptions& options,
                  const py::object& observer) {
-  const Refinement asked = refine == true ? Refinement::thorough : Refinement::none;
-  const KMeansOptions options{.clusters = clusters,
-                              .given = given ? to_matrix(*given) : Matrix{},
-                              .seeding = greedy ? Seeding::greedy : Seeding::random,
-                              .starts = starts,
-                              .lloyd = {.max_iter = max_iter, .tolerance = tolerance},
-                              .refinement = refine ? asked : Refinement::budgeted,
-                              .single_precision = single_precision,
-                              .seed = seed};
   Progress progress = to_progress(observer);
-  Array<std::int32_t> labels(rows.table.rows);
-  std::int32_t* const output = labels.mutable_data();
-  const KMeansReport report = without_gil([&] {
-    const auto passes = cluster_kernels().local_passes(rows.table, rows.weights);
-    KMeansReport fitted = fit_kmeans(*passes, options, progress);
-    std::copy_n(passes->labels(), rows.table.rows, output);
-    return fitted;
-  });
-  return py::make_tuple(to_dict(report), labels);
+  const std::unique_ptr<Passes> passes = passes_for(source);
+  const KMeansReport report = without_gil([&] { return fit_kmeans(*passes, options, progress); });
+  return py::make_tuple(to_dict(report), labels_of(*passes));
 }
 
 /// A scan with the rows and the passes that it works on.
 class OwnedScan {
  public:
-  OwnedScan(Rows rows, bool single_precision, std::uint64_t seed) : rows_(std::move(rows)) {
-    without_gil([&] {
-      passes_ = cluster_kernels().local_passes(rows_.table, rows_.weights);
-      scan_ = std::make_unique<Scan>(*passes_, single_precision, seed);
-    });
-  }
+  OwnedScan(py::object source, bool single_precision, std::uint64_t seed)
+      : source_(std::move(source)), passes_(passes_for(source_)), scan_(without_gil([&] {
+          return std::make_unique<Scan>(*passes_, single_precision, seed);
+        })) {}
 
   py::dict fit(Index clusters) {
     return to_dict(without_gil([&] { return scan_->fit(clusters); }));
   }
 
  private:
-  Rows rows_;
-  std::unique_ptr<LocalPasses> passes_;
+  py::object source_;
+  std::unique_ptr<Passes> passes_;
   std::unique_ptr<Scan> scan_;
 };
 
@@ -89,11 +98,10 @@ double inertia(const Rows& rows, const Array<double>& centres, const Array<std::
       [&] { return cluster_kernels().inertia(rows.table, rows.weights, matrix, labels.data()); });
 }
 
-py::tuple valley(const Rows& rows, const Array<double>& centres) {
+Array<double> valley(const Rows& rows, const Array<double>& centres) {
   const Matrix matrix = centres_for(rows, centres);
-  const Valley found =
-      without_gil([&] { return cluster_kernels().valley(rows.table, rows.weights, matrix); });
-  return py::make_tuple(found.at_centres, found.between);
+  return to_array(
+      without_gil([&] { return cluster_kernels().valley(rows.table, rows.weights, matrix); }));
 }
 
 py::dict median(const Rows& rows, Index max_iter, double tolerance) {
@@ -118,12 +126,19 @@ void distances(const Rows& rows, const Array<double>& centres, py::array& output
 }  // namespace
 
 void bind_cluster(py::module_& module) {
-  module.def("kmeans", kmeans, "rows"_a, py::kw_only(), "clusters"_a, "given"_a, "greedy"_a,
-             "starts"_a, "max_iter"_a, "tolerance"_a, "refine"_a, "single_precision"_a, "seed"_a,
-             "observer"_a);
+  py::enum_<Refinement>(module, "Refinement")
+      .value("none", Refinement::none)
+      .value("brief", Refinement::brief)
+      .value("budgeted", Refinement::budgeted)
+      .value("thorough", Refinement::thorough);
+  py::class_<KMeansOptions>(module, "KMeansOptions")
+      .def(py::init(&to_options), py::kw_only(), "clusters"_a, "given"_a, "greedy"_a, "starts"_a,
+           "max_iter"_a, "tolerance"_a, "refinement"_a, "single_precision"_a, "seed"_a);
+  module.def("kmeans", kmeans);
   py::class_<OwnedScan>(module, "Scan")
-      .def(py::init<Rows, bool, std::uint64_t>())
+      .def(py::init<py::object, bool, std::uint64_t>())
       .def("fit", &OwnedScan::fit);
+  bind_cluster_passes(module);
   module.def("nearest", nearest, "rows"_a, "centres"_a, "strict"_a = true);
   module.def("inertia", inertia);
   module.def("valley", valley);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "bindings/bindings.hpp"
+#include "core/decoding.hpp"
 #include "core/dispatch.hpp"
 #include "core/threads.hpp"
 
@@ -19,6 +20,23 @@ Rows dense_rows(const py::array& values, bool mapped, char name) {
                     .row_stride = values.strides(0) / size,
                     .column_stride = values.strides(1) / size,
                     .mapped = mapped,
+                    .name = name},
+          .weights = {},
+          .owners = {values}};
+}
+
+Rows encoded_rows(const py::array& values, char name) {
+  const StoredType type{.kind = values.dtype().kind(),
+                        .size = values.itemsize(),
+                        .swapped = !values.dtype().attr("isnative").cast<bool>()};
+  return {.table = {.values = values.data(),
+                    .single_precision = type.fits_single_precision(),
+                    .rows = values.shape(0),
+                    .columns = values.shape(1),
+                    .encoding = {.decode = decoder_for(type),
+                                 .row_bytes = values.strides(0),
+                                 .column_bytes = values.strides(1)},
+                    .mapped = true,
                     .name = name},
           .weights = {},
           .owners = {values}};
@@ -67,13 +85,13 @@ Rows weighted(Rows rows, const Array<double>& weights) {
 }  // namespace
 
 Matrix to_matrix(const Array<double>& array) {
-  Matrix matrix(array.shape(0), array.shape(1));
-  std::copy_n(array.data(), array.size(), matrix[0]);
-  return matrix;
+  return {array.shape(0), array.shape(1), array.data()};
 }
 
-Array<double> to_array(const Matrix& matrix) {
-  return Array<double>({matrix.rows(), matrix.columns()}, matrix[0]);
+Array<double> to_array(Matrix matrix) {
+  const auto* const owned = new Matrix(std::move(matrix));
+  const py::capsule owner(owned, [](void* held) { delete static_cast<Matrix*>(held); });
+  return Array<double>({owned->rows(), owned->columns()}, (*owned)[0], owner);
 }
 
 Array<double> to_array(const std::vector<double>& values) {
@@ -105,11 +123,13 @@ void raise_pending_signal() {
 void bind_core(py::module_& module) {
   py::class_<Rows>(module, "Rows")
       .def_static("dense", dense_rows)
+      .def_static("encoded", encoded_rows)
       .def_static("sparse", sparse_rows)
       .def("selected", selected)
       .def("weighted", weighted);
   module.def("thread_count", thread_count);
   module.def("set_thread_count", set_thread_count);
+  module.def("work_alone", work_alone);
   module.def("available_levels", available_levels);
   module.def("level", current_level_name);
   module.def("set_level", set_level);

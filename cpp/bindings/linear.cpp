@@ -58,22 +58,76 @@ Regression to_regression(const Rows& features, const Rows& targets,
           .precisions = to_vector(precisions)};
 }
 
-py::tuple least_squares(const Rows& features, const Rows& targets, const Array<double>& precisions,
-                        bool intercept, double penalty, bool keep_moments) {
-  const Regression problem = to_regression(features, targets, precisions);
+/// Passes that a Python object answers: see `LinearProvider` in _mlopt_core.pyi.
+class ProvidedLinearPasses final : public LinearPasses {
+ public:
+  explicit ProvidedLinearPasses(py::handle provider) : provider_(provider) {}
+
+  /// Rough moments save arithmetic by taking more passes, and passes are dear here.
+  [[nodiscard]] bool worth_trying(Precision precision) const override {
+    return precision != Precision::rough;
+  }
+
+  Moments moments(Precision precision) override {
+    const py::gil_scoped_acquire acquire;
+    Moments moments = to_moments(provider_.attr("moments")(precision == Precision::extended));
+    moments.refuse_tiny_variables();
+    return moments;
+  }
+
+  Residuals residuals(const Matrix& combinations) override {
+    const py::gil_scoped_acquire acquire;
+    const Fields found(provider_.attr("residuals")(to_array(combinations)));
+    return {.gradients = to_matrix(found.array("gradients")), .squares = found.values("squares")};
+  }
+
+ private:
+  py::handle provider_;
+};
+
+/// Returns the report, and the moments or None.
+py::tuple fit(LinearPasses& passes, LeastSquaresOptions options, bool keep_moments) {
   Moments moments;
-  const LeastSquaresReport report = without_gil([&] {
-    return fit_least_squares(*linear_kernels().local_passes(problem),
-                             {.intercept = intercept, .penalty = penalty},
-                             keep_moments ? &moments : nullptr);
-  });
+  const LeastSquaresReport report = without_gil(
+      [&] { return fit_least_squares(passes, options, keep_moments ? &moments : nullptr); });
   return py::make_tuple(to_dict(report), keep_moments ? py::object(to_dict(moments)) : py::none());
 }
 
-py::dict measure(const Rows& features, const Rows& targets, const Array<double>& precisions) {
-  const Regression problem = to_regression(features, targets, precisions);
-  return to_dict(without_gil(
-      [&] { return linear_kernels().local_passes(problem)->moments(Precision::extended); }));
+py::tuple least_squares(const Rows& features, const Rows& targets, const Array<double>& precisions,
+                        bool intercept, double penalty, bool keep_moments) {
+  return fit(*linear_kernels().local_passes(to_regression(features, targets, precisions)),
+             {.intercept = intercept, .penalty = penalty}, keep_moments);
+}
+
+py::tuple provided_least_squares(const py::object& provider, bool intercept, double penalty,
+                                 bool keep_moments) {
+  ProvidedLinearPasses passes(provider);
+  return fit(passes, {.intercept = intercept, .penalty = penalty}, keep_moments);
+}
+
+py::dict provided_moments(const py::object& provider) {
+  return to_dict(ProvidedLinearPasses(provider).moments(Precision::extended));
+}
+
+py::dict measure(const Rows& features, const Rows& targets, const Array<double>& precisions,
+                 bool extended, bool partial) {
+  Regression problem = to_regression(features, targets, precisions);
+  problem.partial = partial;
+  return to_dict(without_gil([&] {
+    const auto passes = linear_kernels().local_passes(problem);
+    const bool plain = !extended && passes->worth_trying(Precision::plain);
+    return passes->moments(plain ? Precision::plain : Precision::extended);
+  }));
+}
+
+py::dict residuals(const Rows& features, const Rows& targets, const Array<double>& precisions,
+                   const Array<double>& shift, const Array<double>& combinations) {
+  Regression problem = to_regression(features, targets, precisions);
+  problem.shift = to_vector(shift);
+  const Matrix matrix = to_matrix(combinations);
+  const Residuals found =
+      without_gil([&] { return linear_kernels().local_passes(problem)->residuals(matrix); });
+  return py::dict("gradients"_a = to_array(found.gradients), "squares"_a = to_array(found.squares));
 }
 
 py::dict merged(const py::dict& left_state, const py::dict& right_state) {
@@ -136,7 +190,11 @@ void bind_linear(py::module_& module) {
   take_from_scipy("dpotrf", lapack.dpotrf);
   take_from_scipy("dpotrs", lapack.dpotrs);
   module.def("least_squares", least_squares);
-  module.def("measure_moments", measure);
+  module.def("provided_least_squares", provided_least_squares);
+  module.def("provided_moments", provided_moments);
+  module.def("measure_moments", measure, "features"_a, "targets"_a, "precisions"_a, py::kw_only(),
+             "extended"_a = true, "partial"_a = false);
+  module.def("sum_residuals", residuals);
   module.def("merge_moments", merged);
   module.def("solve_moments", solve);
   module.def("unit_variances", variances);

@@ -5,6 +5,7 @@ PYBIND11_MODULE(_mlopt_core, module) {
   module.doc() = "Compiled kernels of mlopt. Not a public interface.";
   mlopt::bind_core(module);
   mlopt::bind_cluster(module);
+  mlopt::bind_mini_batch(module);
   mlopt::bind_linear(module);
   mlopt::bind_search(module);
   mlopt::bind_descent(module);

@@ -51,7 +51,8 @@ bool hopeless(const DescentOptions& options, double gain, double inertia) {
 
 const Summary& descend(Passes& passes, Matrix centres, const DescentOptions& options,
                        Budget& budget) {
-  const bool singly = single_rows_matter(passes, centres.rows());
+  SingleRowMoves* const singly =
+      single_rows_matter(passes, centres.rows()) ? passes.single_row_moves() : nullptr;
   Momentum momentum;
   if (options.jump) passes.expect_jump();
   const Summary* clusters = &passes.assign(centres);
@@ -63,8 +64,8 @@ const Summary& descend(Passes& passes, Matrix centres, const DescentOptions& opt
       if (reseed_empty_clusters(passes, *clusters, centres) == 0) break;
       momentum.restart();
       clusters = &passes.assign(centres);
-    } else if (singly) {
-      clusters = &passes.move_single_rows();
+    } else if (singly != nullptr) {
+      clusters = &singly->move_single_rows();
     } else {
       centres = momentum.next_centres(clusters->means);
       clusters = &passes.assign(centres);

@@ -12,21 +12,20 @@ namespace {
 
 Matrix starting_centres(Passes& passes, const KMeansOptions& options, Index start, Random& random) {
   if (options.given.rows() > 0) {
-    Matrix centres(options.clusters, passes.columns());
-    std::copy_n(options.given[start * options.clusters], centres.rows() * centres.columns(),
-                centres[0]);
-    return centres;
+    return {options.clusters, passes.columns(), options.given[start * options.clusters]};
   }
   return options.seeding == Seeding::greedy ? greedy_seeds(passes, options.clusters, random)
                                             : random_seeds(passes, options.clusters, random);
 }
 
 /// Most of what Lloyd's algorithm took, and at least enough for a round. Problems so small
-/// that a pass takes microseconds get up to 120 passes more.
-Budget default_budget(const Passes& passes, Index clusters, double lloyd_work) {
+/// that a pass takes microseconds get up to 120 passes more, unless it is to be brief.
+Budget budget_for(const Passes& passes, const KMeansOptions& options, double lloyd_work) {
+  if (options.refinement == Refinement::thorough) return Budget::unlimited();
+  const double most_extra = options.refinement == Refinement::brief ? 15 : 120;
   const double smallness =
-      1.5e6 / (static_cast<double>(passes.rows()) * search_cycles(passes, clusters));
-  return {10 + (0.7 * lloyd_work) + std::min(120.0, std::pow(smallness, 3))};
+      1.5e6 / (static_cast<double>(passes.rows()) * search_cycles(passes, options.clusters));
+  return {10 + (0.7 * lloyd_work) + std::min(most_extra, std::pow(smallness, 3))};
 }
 
 void refine(Passes& passes, LloydReport& best, const KMeansOptions& options, Random& random,
@@ -36,7 +35,7 @@ void refine(Passes& passes, LloydReport& best, const KMeansOptions& options, Ran
                                  .max_iter = options.lloyd.max_iter};
   const double before = best.clusters.inertia();
   Refiner(passes, best.clusters, limits, random, progress)
-      .refine(thorough ? Budget::unlimited() : default_budget(passes, options.clusters, best.work));
+      .refine(budget_for(passes, options, best.work));
   // The centres that are returned answer to the user's own stopping rule.
   if (best.clusters.inertia() < before && !progress.stopped()) {
     best = lloyd(passes, std::move(best.clusters.means), options.lloyd, progress);
@@ -45,11 +44,13 @@ void refine(Passes& passes, LloydReport& best, const KMeansOptions& options, Ran
 
 }  // namespace
 
+void round_to_single_precision(Matrix& centres) {
+  std::transform(centres[0], centres[centres.rows()], centres[0],
+                 [](double value) { return static_cast<float>(value); });
+}
+
 Clustering conclude(Passes& passes, Matrix centres, bool single_precision) {
-  if (single_precision) {
-    std::transform(centres[0], centres[centres.rows()], centres[0],
-                   [](double value) { return static_cast<float>(value); });
-  }
+  if (single_precision) round_to_single_precision(centres);
   const Index occupied = passes.assign(centres).occupied();
   const double inertia = passes.inertia(centres);
   return {.centres = std::move(centres), .inertia = inertia, .occupied = occupied};

@@ -9,7 +9,7 @@
 namespace mlopt {
 
 enum class Seeding : std::uint8_t { greedy, random };
-enum class Refinement : std::uint8_t { none, budgeted, thorough };
+enum class Refinement : std::uint8_t { none, brief, budgeted, thorough };
 
 struct KMeansOptions {
   Index clusters = 8;
@@ -39,6 +39,8 @@ struct KMeansReport {
   /// The inertia after each of those iterations, then after each step of refinement.
   std::vector<double> history;
 };
+
+void round_to_single_precision(Matrix& centres);
 
 /// Labels the rows with the centres exactly as they will be returned, and measures the inertia.
 Clustering conclude(Passes& passes, Matrix centres, bool single_precision);

@@ -9,7 +9,16 @@
 namespace mlopt {
 namespace {
 
-/// The mean weighted variance of the columns: the scatter within clusters plus that between them.
+bool step_is_small(const Matrix& from, const Matrix& to, double limit) {
+  double step = 0;
+  for (Index cluster = 0; cluster < from.rows() && step <= limit; ++cluster) {
+    step += cluster_kernels().squared_distance(from[cluster], to[cluster], from.columns());
+  }
+  return step <= limit;
+}
+
+}  // namespace
+
 double column_variance(const Summary& summary) {
   const Index columns = summary.means.columns();
   const double weight = std::reduce(summary.weights.begin(), summary.weights.end());
@@ -27,16 +36,6 @@ double column_variance(const Summary& summary) {
   }
   return variance / static_cast<double>(columns);
 }
-
-bool step_is_small(const Matrix& from, const Matrix& to, double limit) {
-  double step = 0;
-  for (Index cluster = 0; cluster < from.rows() && step <= limit; ++cluster) {
-    step += cluster_kernels().squared_distance(from[cluster], to[cluster], from.columns());
-  }
-  return step <= limit;
-}
-
-}  // namespace
 
 Index reseed_empty_clusters(Passes& passes, const Summary& clusters, Matrix& centres) {
   const FarRows far = passes.farthest(centres, centres.rows() - clusters.occupied());

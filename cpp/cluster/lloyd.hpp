@@ -21,6 +21,9 @@ struct LloydReport {
   Summary clusters;
 };
 
+/// The mean weighted variance of the columns: the scatter within clusters plus that between them.
+double column_variance(const Summary& summary);
+
 /// Moves the centres to the means, except that each empty cluster takes one of the rows farthest
 /// from their centres. Returns how many did; if none can, every row is at its centre already and
 /// nothing moves. `clusters` comes from `passes.assign(centres)`, and has an empty cluster.

@@ -31,6 +31,13 @@ struct Summary {
     return std::ssize(weights) - std::ranges::count(weights, 0.0);
   }
 
+  /// Keeps the leading clusters; new ones are empty.
+  void resize(Index clusters) {
+    weights.resize(clusters);
+    means.resize(clusters);
+    scatters.resize(clusters);
+  }
+
   [[nodiscard]] bool improves_on(const Summary& other) const {
     return inertia() < other.inertia() - uncertainty - other.uncertainty;
   }
@@ -41,6 +48,7 @@ struct FarRows {
   Matrix rows;
   std::vector<Index> labels;
   std::vector<double> weights;
+  std::vector<double> squared_distances;
 };
 
 /// Weighted rows in memory, each with its squared distance to the nearest seed. The potential is
@@ -54,6 +62,15 @@ class SeedPool {
   virtual Matrix draw(Index count, std::uint64_t seed) = 0;
   /// Makes a seed of the candidate that lowers the potential most, and returns its position.
   virtual Index keep_best(const Matrix& candidates) = 0;
+};
+
+class SingleRowMoves {
+ public:
+  virtual ~SingleRowMoves() = default;
+
+  /// Moves rows one at a time to wherever that lowers the inertia, counting the shift of both
+  /// means (Hartigan's rule). Follows `Passes::assign` or itself.
+  virtual const Summary& move_single_rows() = 0;
 };
 
 /// A provider of passes over rows of positive weight. It owns the labels.
@@ -77,13 +94,13 @@ class Passes {
   /// Labels each row with its nearest centre in float64, the lowest on a tie. The summary is
   /// valid until the next pass.
   virtual const Summary& assign(const Matrix& centres) = 0;
-  /// Moves rows one at a time to wherever that lowers the inertia, counting the shift of both
-  /// means (Hartigan's rule). Follows `assign` or itself.
-  virtual const Summary& move_single_rows() = 0;
+  /// Null unless the rows can be visited in sequence.
+  virtual SingleRowMoves* single_row_moves() { return nullptr; }
   /// Up to `count` rows that are not at their centres. Follows `assign` with these centres.
   virtual FarRows farthest(const Matrix& centres, Index count) = 0;
-  /// About `size` rows, reweighted so that they estimate the inertia of any centres. Far rows and
-  /// small clusters of these centres are drawn more often. Does `assign` first.
+  /// At most about `size` rows, reweighted so that they estimate the inertia of any centres. Far
+  /// rows and small clusters of these centres are drawn more often. Does `assign` first. Valid
+  /// until the next sample or seed pool.
   virtual std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) = 0;
   /// From direct differences. Follows `assign` with these centres.
   virtual double inertia(const Matrix& centres) = 0;

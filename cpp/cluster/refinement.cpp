@@ -15,13 +15,17 @@ constexpr double worthwhile_share = 2e-3;
 /// Two descents of a few passes each.
 constexpr double least_round_work = 6;
 
+/// So that the sample of a mapped file stays in memory.
+constexpr Index largest_sample = Index{1} << 18;
+
 }  // namespace
 
 void Refiner::refine(Budget budget) {
   const Index clusters = best_.means.rows();
   if (clusters == 1 || best_.inertia() <= best_.uncertainty) return;
   Budget for_polish = budget.take(0.3);
-  const Index sample_size = std::max({Index{2048}, 256 * clusters, passes_.rows() / 16});
+  const Index sample_size =
+      std::max({Index{2048}, 256 * clusters, std::min(passes_.rows() / 16, largest_sample)});
   const bool promising =
       !well_separated(best_) && (4 * sample_size > passes_.rows() || explore(sample_size, budget));
   if (promising) relocate(budget);
@@ -53,9 +57,7 @@ void Refiner::grow(Index clusters) {
   const Summary smaller = best_;
   const Index existing = smaller.means.rows();
   // The new centres start as idle copies, so that a failed trial leaves the inertia as it was.
-  best_.weights.resize(clusters);
-  best_.scatters.resize(clusters);
-  best_.means.resize(clusters);
+  best_.resize(clusters);
   for (Index idle = existing; idle < clusters; ++idle) best_.means.set_row(idle, smaller.means[0]);
   const Index spare = std::min(2 + (clusters / 5), (2 * existing) - clusters);
   Budget budget = Budget::unlimited();

@@ -14,6 +14,13 @@ Matrix split_clusters(const Summary& clusters, Index count, double noise, Random
 /// criterion). At most half of the clusters can go.
 Matrix merge_clusters(const Summary& clusters, Index count);
 
+/// Merges the cheapest pair again and again, until `count` clusters are left.
+void agglomerate(Summary& clusters, Index count);
+
+/// Merges cluster `from` with its cheapest partner, and gives its centre half of cluster `to`.
+/// Does nothing, and returns false, unless the merge costs less than `gain`.
+bool move_centre(Summary& clusters, Index from, Index to, double gain, Random& random);
+
 /// Whether every merge costs many times what any split could gain, so that relocation is futile.
 bool well_separated(const Summary& clusters);
 

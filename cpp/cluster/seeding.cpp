@@ -37,11 +37,9 @@ Matrix filled(Matrix seeds, Index clusters) {
   return seeds;
 }
 
-}  // namespace
-
-Matrix greedy_seeds(Passes& passes, Index clusters, Random& random) {
+/// Follows `draw_by_weight`.
+Matrix continue_greedily(Passes& passes, Matrix seeds, Index clusters, Random& random) {
   const Index trials = 2 + static_cast<Index>(std::log(static_cast<double>(clusters)));
-  Matrix seeds = passes.draw_by_weight(1, random.next());
   for (Matrix added = seeds; seeds.rows() < clusters && added.rows() > 0;) {
     passes.add_seeds(added);
     const Index size = pool_size(passes.rows(), seeds.rows(), clusters);
@@ -53,6 +51,17 @@ Matrix greedy_seeds(Passes& passes, Index clusters, Random& random) {
     seeds.append(added);
   }
   return filled(std::move(seeds), clusters);
+}
+
+}  // namespace
+
+Matrix greedy_seeds(Passes& passes, Index clusters, Random& random) {
+  return continue_greedily(passes, passes.draw_by_weight(1, random.next()), clusters, random);
+}
+
+Matrix more_greedy_seeds(Passes& passes, Matrix seeds, Index clusters, Random& random) {
+  passes.draw_by_weight(0, 0);
+  return continue_greedily(passes, std::move(seeds), clusters, random);
 }
 
 Matrix random_seeds(Passes& passes, Index clusters, Random& random) {

@@ -12,6 +12,9 @@ namespace mlopt {
 /// the rows whenever the centres chosen since have taken away most of its potential.
 Matrix greedy_seeds(Passes& passes, Index clusters, Random& random);
 
+/// The same, going on from some centres, which stay in front.
+Matrix more_greedy_seeds(Passes& passes, Matrix seeds, Index clusters, Random& random);
+
 /// Distinct rows, drawn by weight.
 Matrix random_seeds(Passes& passes, Index clusters, Random& random);
 

@@ -15,6 +15,8 @@ class Matrix {
  public:
   Matrix() = default;
   Matrix(Index rows, Index columns) : rows_(rows), columns_(columns), values_(rows * columns) {}
+  Matrix(Index rows, Index columns, const double* values)
+      : rows_(rows), columns_(columns), values_(values, values + (rows * columns)) {}
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index columns() const { return columns_; }

@@ -21,7 +21,7 @@ class DenseReader {
   explicit DenseReader(const Table& table)
       : table_(table),
         values_(static_cast<const Value*>(table.values)),
-        contiguous_(table.column_stride == 1 || table.columns == 1) {}
+        contiguous_(table.column_stride == 1 || (table.columns == 1 && !table.encoded())) {}
 
   MLOPT_INLINE DenseRow<Value> operator[](Index row) {
     if (contiguous_) return {start(row), columns()};
@@ -60,6 +60,12 @@ class DenseReader {
   [[gnu::noinline]] void gather(Index row, Index count, bool in_sequence) {
     const Index columns = this->columns();
     if (std::ssize(window_) < count * columns) window_.resize(count * columns);
+    first_ = row;
+    end_ = row + count;
+    if (table_.encoded()) {
+      for (Index i = 0; i < count; ++i) table_.decode(row + i, 0, columns, &window_[i * columns]);
+      return;
+    }
     const Value* starts[most];
     for (Index i = 0; i < count; ++i) starts[i] = start(row + i);
     const Index stride = table_.column_stride;
@@ -72,8 +78,6 @@ class DenseReader {
           target[column] = starts[i][column * stride];
       }
     }
-    first_ = row;
-    end_ = row + count;
   }
 
   /// Gathers whole squares of a column-major table, and returns how many rows they cover.

@@ -2,10 +2,19 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 
 namespace mlopt {
 
 using Index = std::int64_t;
+
+/// Dense values of some other type, which are converted as they are read.
+struct Encoding {
+  /// Writes `count` values that lie `step` bytes apart, in the table's precision.
+  void (*decode)(const char* source, Index step, Index count, void* target) = nullptr;
+  Index row_bytes = 0;
+  Index column_bytes = 0;
+};
 
 /// Dense with any strides, or CSR with sorted, distinct columns. Owns nothing.
 struct Table {
@@ -14,9 +23,10 @@ struct Table {
   Index rows = 0;
   Index columns = 0;
 
-  // Dense only, counted in elements.
+  // Dense only, counted in elements. Zero if the values are encoded.
   Index row_stride = 0;
   Index column_stride = 0;
+  Encoding encoding{};
 
   // CSR only.
   const Index* row_starts = nullptr;
@@ -32,6 +42,15 @@ struct Table {
   char name = 'X';
 
   [[nodiscard]] bool sparse() const { return row_starts != nullptr; }
+
+  [[nodiscard]] bool encoded() const { return encoding.decode != nullptr; }
+
+  /// Writes part of an encoded row.
+  void decode(Index row, Index first_column, Index count, void* target) const {
+    encoding.decode(static_cast<const char*>(values) + (stored_row(row) * encoding.row_bytes) +
+                        (first_column * encoding.column_bytes),
+                    encoding.column_bytes, count, target);
+  }
 
   [[nodiscard]] Index stored_row(Index row) const {
     return selection != nullptr ? selection[row] : row;
@@ -67,6 +86,10 @@ struct Weights {
   const double* values = nullptr;
 
   double operator[](Index row) const { return values != nullptr ? values[row] : 1.0; }
+
+  [[nodiscard]] double total(Index rows) const {
+    return values != nullptr ? std::reduce(values, values + rows) : static_cast<double>(rows);
+  }
 };
 
 constexpr Index divide_up(Index value, Index divisor) { return (value + divisor - 1) / divisor; }

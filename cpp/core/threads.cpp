@@ -25,6 +25,7 @@ constexpr double cycles_per_thread = 12'000;
 constexpr std::chrono::microseconds spin_time{200};
 
 std::atomic<int> thread_limit{1};
+thread_local bool working_alone = false;
 
 void relax() {
 #ifdef __x86_64__
@@ -177,7 +178,9 @@ Pool& pool() {
 
 }  // namespace
 
-int thread_count() { return thread_limit; }
+int thread_count() { return working_alone ? 1 : thread_limit.load(); }
+
+bool work_alone(bool alone) { return std::exchange(working_alone, alone); }
 
 void set_thread_count(int count) {
   pool();  // Made now, so that no later fork can catch another thread making it.

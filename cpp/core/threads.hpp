@@ -14,6 +14,8 @@ constexpr int max_threads = 256;
 
 int thread_count();
 void set_thread_count(int count);
+/// While set, the calling thread does its jobs by itself. Returns the setting before.
+bool work_alone(bool alone);
 
 namespace detail {
 using TaskFunction = void (*)(const void* body, Index task, int worker);

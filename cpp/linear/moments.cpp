@@ -1,11 +1,20 @@
 #include "linear/moments.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/errors.hpp"
 #include "core/threads.hpp"
 
 namespace mlopt {
+
+void Moments::refuse_tiny_variables() const {
+  for (Index i = 1; i < variables(); ++i) {
+    const double size = std::max({std::abs(shift[i]), std::abs(offset(i).high),
+                                  std::sqrt(std::abs(products.high[i][i]) / weight().high)});
+    if (size > 0 && size < 1e-90) reject_underflow();
+  }
+}
 
 std::vector<Extended> Moments::steps_to_means() const {
   std::vector<Extended> steps(variables());

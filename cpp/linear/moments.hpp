@@ -30,6 +30,9 @@ struct Moments {
   /// The weighted mean of a variable, less its shift.
   [[nodiscard]] Extended offset(Index variable) const { return products(0, variable) / weight(); }
 
+  /// For merged moments, whose parts could not tell that a column's squares underflow throughout.
+  void refuse_tiny_variables() const;
+
   /// What `translate` needs to centre every variable but the constant.
   [[nodiscard]] std::vector<Extended> steps_to_means() const;
 

@@ -34,9 +34,9 @@ class LinearPasses {
 
   /// Whether rough or plain moments would save much over the next precision up.
   [[nodiscard]] virtual bool worth_trying(Precision precision) const = 0;
-  /// Every call uses the same shift.
   virtual Moments moments(Precision precision) = 0;
-  /// Each row of `combinations` multiplies the variables of `Moments`, and gives one residual.
+  /// Each row of `combinations` multiplies the variables of the last moments, and gives one
+  /// residual.
   virtual Residuals residuals(const Matrix& combinations) = 0;
 };
 

@@ -6,6 +6,7 @@ from mlopt._result import Result
 from mlopt.cluster._elbow import ElbowResult, elbow
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._median import geometric_median
+from mlopt.cluster._mini_batch import MiniBatchKMeans
 from mlopt.constrained._minimize import check_kkt, minimize
 from mlopt.descent._gradient_descent import gradient_descent
 from mlopt.descent._mlp_classifier import MLPClassifier
@@ -31,6 +32,7 @@ __all__ = [
     "LinearSVR",
     "MLPClassifier",
     "MLPRegressor",
+    "MiniBatchKMeans",
     "Moments",
     "Result",
     "Ridge",

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from mlopt import _mlopt_core
 from mlopt._functions import Array
@@ -37,7 +36,7 @@ class Columns(NamedTuple):
 
     def centres(self, table: Table) -> Array:
         """Centring fills a sparse column. One far enough from 0 to need it is mostly full."""
-        if sparse.issparse(table.values):
+        if table.is_sparse:
             return np.where(self.means**2 > 2 * self.variances, self.means, 0.0)
         return self.means
 

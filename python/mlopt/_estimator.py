@@ -1,5 +1,6 @@
 """What all estimators share: stored state, and the memory of the columns they were fitted on."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from mlopt._storage import Stored
-from mlopt._validation import Table, as_table
+from mlopt._validation import Table, as_table, is_dask
 
 
 class Estimator(Stored, BaseEstimator):
@@ -36,6 +37,20 @@ class Estimator(Stored, BaseEstimator):
         """For `partial_fit`, whose first call sets the columns."""
         return self._table_like_training(X) if "n_features_in_" in self.__dict__ else as_table(X)
 
+    def _for_each_row(self, X: Any, compute: Callable[[Table], NDArray[Any]]) -> Any:
+        """`compute` on new data, lazily if that is in Dask. It must not refer to the model."""
+        if not is_dask(X):
+            return compute(self._table_like_training(X))
+        from mlopt.blocks._collections import map_rows
+
+        self._check_columns(X)
+        return map_rows(X, compute)
+
+    def _check_columns(self, collection: Any) -> None:
+        from mlopt.blocks._collections import template
+
+        self._table_like_training(template(collection))
+
     def _table_like_training(self, X: Any) -> Table:
         """Validate new data against the columns seen in `fit`."""
         self._check_fitted()
@@ -47,6 +62,6 @@ class Estimator(Stored, BaseEstimator):
             same_names = names.tolist() == table.names.tolist()
         if not same_names or table.n_columns != self.n_features_in_:
             # For scikit-learn's own errors and warnings, which users' code may match.
-            described = table.values if table.names is None else X
+            described = table.stored if table.names is None else X
             validate_data(self, described, reset=False, skip_check_array=True)
         return table

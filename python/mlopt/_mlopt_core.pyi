@@ -1,5 +1,6 @@
 from collections.abc import Callable
-from typing import Any, NotRequired, TypedDict, final, type_check_only
+from enum import Enum
+from typing import Any, NotRequired, Protocol, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ roundings_in_data: float
 
 def thread_count() -> int: ...
 def set_thread_count(count: int, /) -> None: ...
+def work_alone(alone: bool, /) -> bool: ...
 def available_levels() -> list[str]: ...
 def level() -> str: ...
 def set_level(name: str, /) -> None: ...
@@ -17,6 +19,8 @@ def set_level(name: str, /) -> None: ...
 class Rows:
     @staticmethod
     def dense(values: NDArray[Any], mapped: bool, name: str, /) -> Rows: ...
+    @staticmethod
+    def encoded(values: NDArray[Any], name: str, /) -> Rows: ...
     @staticmethod
     def sparse(
         values: NDArray[Any],
@@ -47,30 +51,105 @@ class MedianReport(TypedDict):
     status: str
     history: NDArray[np.float64]
 
+@type_check_only
+class Summary(TypedDict):
+    weights: NDArray[np.float64]
+    means: NDArray[np.float64]
+    scatters: NDArray[np.float64]
+    moved: int
+    uncertainty: float
+
+@type_check_only
+class FarRows(TypedDict):
+    rows: NDArray[np.float64]
+    labels: NDArray[np.int64]
+    weights: NDArray[np.float64]
+    squared_distances: NDArray[np.float64]
+
+@type_check_only
+class ClusterProvider(Protocol):
+    """The passes of cpp/cluster/passes.hpp. Drawn `Rows` must live until the next are drawn."""
+
+    n_rows: int
+    n_columns: int
+    def draw_by_weight(self, count: int, seed: int, /) -> NDArray[Any]: ...
+    def draw_by_potential(self, seeds: NDArray[Any], size: int, seed: int, /) -> Rows: ...
+    def draw_coreset(self, centres: NDArray[Any], size: int, seed: int, /) -> Rows: ...
+    def assign(self, centres: NDArray[Any], jump: bool, /) -> Summary: ...
+    def farthest(self, count: int, /) -> FarRows: ...
+    def inertia(self) -> float: ...
+
+@final
+class BlockPasses:
+    def __init__(self, rows: Rows, /) -> None: ...
+    def draw_by_weight(self, count: int, seed: int, /) -> NDArray[np.float64]: ...
+    def draw_by_potential(
+        self, seeds: NDArray[Any], size: int, seed: int, /
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
+    def assign(self, centres: NDArray[Any], jump: bool, /) -> None: ...
+    def summary(self) -> Summary: ...
+    def farthest(self, count: int, /) -> FarRows: ...
+    def draw_coreset(
+        self, size: int, seed: int, /
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
+    def inertia(self) -> float: ...
+
+class Refinement(Enum):
+    none = 0
+    brief = 1
+    budgeted = 2
+    thorough = 3
+
+@final
+class KMeansOptions:
+    def __init__(
+        self,
+        *,
+        clusters: int,
+        given: NDArray[Any] | None,
+        greedy: bool,
+        starts: int,
+        max_iter: int,
+        tolerance: float,
+        refinement: Refinement,
+        single_precision: bool,
+        seed: int,
+    ) -> None: ...
+
 def kmeans(
-    rows: Rows,
-    *,
-    clusters: int,
-    given: NDArray[Any] | None,
-    greedy: bool,
-    starts: int,
-    max_iter: int,
-    tolerance: float,
-    refine: bool | None,
-    single_precision: bool,
-    seed: int,
+    source: Rows | ClusterProvider,
+    options: KMeansOptions,
     observer: Callable[[str, int, float], bool] | None,
-) -> tuple[KMeansReport, NDArray[np.int32]]: ...
+    /,
+) -> tuple[KMeansReport, NDArray[np.int32] | None]: ...
+
+@type_check_only
+class BatchReport(TypedDict):
+    clusters: Summary
+    labels: NDArray[np.int32] | None
+    inertia: float
+
+def fit_mini_batch(
+    rows: Rows,
+    start: KMeansOptions,
+    observer: Callable[[str, int, float], bool] | None,
+    /,
+    **fields: float,
+) -> tuple[BatchReport, str, NDArray[np.float64]]: ...
+def first_clusters(rows: Rows, options: KMeansOptions, size: int, /) -> Summary: ...
+def absorb_batch(rows: Rows, clusters: Summary, seed: int, /, **fields: float) -> BatchReport: ...
 
 @final
 class Scan:
-    def __init__(self, rows: Rows, single_precision: bool, seed: int, /) -> None: ...
+    def __init__(
+        self, source: Rows | ClusterProvider, single_precision: bool, seed: int, /
+    ) -> None: ...
     def fit(self, clusters: int, /) -> KMeansReport: ...
 
 def nearest(rows: Rows, centres: NDArray[Any], strict: bool = True) -> NDArray[np.int32]: ...
 def inertia(rows: Rows, centres: NDArray[Any], labels: NDArray[np.int32], /) -> float: ...
 def distances(rows: Rows, centres: NDArray[Any], output: NDArray[Any], /) -> None: ...
-def valley(rows: Rows, centres: NDArray[Any], /) -> tuple[float, float]: ...
+def valley(rows: Rows, centres: NDArray[Any], /) -> NDArray[np.float64]: ...
 def geometric_median(rows: Rows, max_iter: int, tolerance: float, /) -> MedianReport: ...
 
 @type_check_only
@@ -104,8 +183,33 @@ def least_squares(
     /,
 ) -> tuple[LeastSquaresReport, MomentsState | None]: ...
 def measure_moments(
-    features: Rows, targets: Rows, precisions: NDArray[np.float64], /
+    features: Rows,
+    targets: Rows,
+    precisions: NDArray[np.float64],
+    *,
+    extended: bool = True,
+    partial: bool = False,
 ) -> MomentsState: ...
+def sum_residuals(
+    features: Rows,
+    targets: Rows,
+    precisions: NDArray[np.float64],
+    shift: NDArray[np.float64],
+    combinations: NDArray[np.float64],
+    /,
+) -> dict[str, NDArray[np.float64]]: ...
+
+@type_check_only
+class LinearProvider(Protocol):
+    """The passes of cpp/linear/passes.hpp."""
+
+    def moments(self, extended: bool, /) -> MomentsState: ...
+    def residuals(self, combinations: NDArray[np.float64], /) -> dict[str, NDArray[np.float64]]: ...
+
+def provided_least_squares(
+    provider: LinearProvider, intercept: bool, penalty: float, keep_moments: bool, /
+) -> tuple[LeastSquaresReport, MomentsState | None]: ...
+def provided_moments(provider: LinearProvider, /) -> MomentsState: ...
 def merge_moments(left: MomentsState, right: MomentsState, /) -> MomentsState: ...
 def centred_products(moments: MomentsState, /) -> NDArray[np.float64]: ...
 def solve_moments(

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from mlopt import _mlopt_core
 from mlopt._estimator import Estimator
 from mlopt._result import Result
+from mlopt._validation import Table
 
 
 class PlaneModel(Estimator):
@@ -18,10 +19,8 @@ class PlaneModel(Estimator):
 
     def _plane_values(self, X: Any) -> NDArray[np.float64]:
         """Rows by planes."""
-        rows = self._table_like_training(X).rows
-        coefficients = np.atleast_2d(self.coef_)
-        intercepts = np.zeros(len(coefficients)) + self.intercept_
-        return _mlopt_core.predict_linear(rows, coefficients, intercepts)
+        table = self._table_like_training(X)
+        return plane_values(self.coef_, self.intercept_, table)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -41,6 +40,11 @@ class PlaneClassifier(ClassifierMixin, PlaneModel):
         """The class with the highest score."""
         codes = predicted_codes(self._plane_values(X))
         return self.classes_.take(codes)
+
+
+def plane_values(coefficients: NDArray[Any], intercepts: Any, table: Table) -> NDArray[np.float64]:
+    planes = np.atleast_2d(coefficients)
+    return _mlopt_core.predict_linear(table.rows, planes, np.zeros(len(planes)) + intercepts)
 
 
 def predicted_codes(scores: NDArray[Any]) -> NDArray[Any]:

@@ -19,9 +19,10 @@ _LARGEST_CACHED_MAP = 32 * 2**20
 
 @dataclass(slots=True)
 class Table:
-    """Validated rows. `values` is the user's own array wherever the kernels can read it."""
+    """Validated rows."""
 
-    values: Any
+    stored: Any
+    """What the kernels read: the user's own array wherever they can."""
     rows: Rows
     n_rows: int
     n_columns: int
@@ -30,6 +31,15 @@ class Table:
     names: NDArray[np.object_] | None
     source_dtypes: Any
     """The types that the values came in: one for all, or a list with one for each column."""
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.stored, np.ndarray)
+
+    @property
+    def values(self) -> Any:
+        """As floats. This copies a mapped file of any other type."""
+        return self.stored if self.is_sparse else as_floats("X", self.stored)[0]
 
     def precisions(self) -> NDArray[np.float64]:
         """For each column, the relative rounding of the type that it came in."""
@@ -50,6 +60,15 @@ class WeightedRows:
     weights: NDArray[Any] | None
     """Theirs, or None if none were given."""
 
+    @property
+    def weight(self) -> float:
+        return self.n_rows if self.weights is None else float(self.weights.sum(dtype=np.float64))
+
+
+def is_dask(data: Any) -> bool:
+    """Needs no import of Dask."""
+    return type(data) is not np.ndarray and type(data).__module__.startswith("dask.")
+
 
 def as_table(X: Any, name: str = "X") -> Table:
     """Accept any two-dimensional numeric array, list, data frame or SciPy sparse matrix."""
@@ -57,13 +76,16 @@ def as_table(X: Any, name: str = "X") -> Table:
     if type(X) is not np.ndarray:
         if sparse.issparse(X):
             return _sparse_table(X, name)
+        if is_dask(X):
+            return as_table(X.compute(), name)
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
             X, names, source_dtypes = _frame_values(X, name), _column_names(X), list(X.dtypes)
-    values, dtype = as_floats(name, X)
-    _check_shape(name, values.shape)
-    mapped = values.nbytes > _LARGEST_CACHED_MAP and _is_mapped(values)
+    mapped = _is_large_map(X)
+    encoded = mapped and not _is_native(X) and X.dtype.kind in "biuf" and X.itemsize <= 8
+    values, dtype = (np.asarray(X), _result_dtype(X.dtype)) if encoded else as_floats(name, X)
+    check_shape(name, values.shape)
     n_rows, n_columns = values.shape
-    rows = Rows.dense(values, mapped, name)
+    rows = Rows.encoded(values, name) if encoded else Rows.dense(values, mapped, name)
     source_dtypes = dtype if source_dtypes is None else source_dtypes
     return Table(values, rows, n_rows, n_columns, dtype, names, source_dtypes)
 
@@ -72,11 +94,7 @@ def as_targets(y: Any, n_rows: int, name: str) -> tuple[Table, bool]:
     """Numeric targets as a table, and whether they came as one dimension."""
     if y is None:
         raise ValueError(f"This fit requires {name} to be passed, but the target {name} is None.")
-    if sparse.issparse(y):
-        raise TypeError(f"{name} must be dense. Convert it with {name}.toarray().")
-    if hasattr(y, "to_frame"):
-        y = _frame_values(y.to_frame(), name)[:, 0]
-    values = _frame_values(y, name) if hasattr(y, "columns") else as_floats(name, y)[0]
+    values = dense_values(y, name)
     if values.ndim not in (1, 2) or len(values) != n_rows:
         raise ValueError(
             f"{name} must have one entry or one row for each of the {n_rows} rows, "
@@ -85,6 +103,17 @@ def as_targets(y: Any, n_rows: int, name: str) -> tuple[Table, bool]:
     return as_table(
         values.reshape(n_rows, 1) if values.ndim == 1 else values, name
     ), values.ndim == 1
+
+
+def dense_values(data: Any, name: str) -> NDArray[Any]:
+    """The floats in an array, list, series or data frame."""
+    if sparse.issparse(data):
+        raise TypeError(f"{name} must be dense. Convert it with {name}.toarray().")
+    if is_dask(data):
+        data = data.compute()
+    if hasattr(data, "to_frame"):
+        data = _frame_values(data.to_frame(), name)[:, 0]
+    return _frame_values(data, name) if hasattr(data, "columns") else as_floats(name, data)[0]
 
 
 def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
@@ -97,18 +126,21 @@ def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
         except ValueError as error:
             raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from error
     dtype = data.dtype
-    if dtype in (_FLOAT64, _FLOAT32) and data.flags.aligned:
+    if _is_native(data):
         return data, dtype
     if dtype.kind == "O":
         return _objects_as_floats(name, data), _FLOAT64
     _check_numeric(name, dtype)
     # Pixels and other short types fit float32, which halves the copy.
     storage = _FLOAT32 if np.can_cast(dtype, _FLOAT32) else _FLOAT64
-    return data.astype(storage), _FLOAT32 if dtype.type is np.float32 else _FLOAT64
+    return data.astype(storage), _result_dtype(dtype)
 
 
-def weighted_rows(table: Table, sample_weight: Any) -> WeightedRows:
-    """Attach the weights, and leave out the rows whose weight is zero."""
+def weighted_rows(table: Table, sample_weight: Any, *, partial: bool = False) -> WeightedRows:
+    """Attach the weights, and leave out the rows whose weight is zero.
+
+    A `partial` table is one block of many, so its weights may all be tiny or zero.
+    """
     if sample_weight is None:
         return WeightedRows(table.rows, table.n_rows, None, None)
     weights, _ = as_floats("sample_weight", sample_weight)
@@ -125,17 +157,30 @@ def weighted_rows(table: Table, sample_weight: Any) -> WeightedRows:
         raise ValueError(
             f"sample_weight must be finite and not negative, got {weights[row]} at row {row}."
         )
-    if greatest == 0:
-        raise ValueError("sample_weight is zero for every row. Give at least one row a weight.")
-    if not 1e-100 < greatest < 1e100:
-        raise ValueError(
-            f"The largest sample_weight must be between 1e-100 and 1e100, got {greatest}."
-        )
+    if not partial or greatest > 1:
+        check_largest_weight(greatest)
     if least > 0:
         return WeightedRows(table.rows.weighted(weights), table.n_rows, None, weights)
     kept = weights > 0
     numbers, weights = np.flatnonzero(kept), weights[kept]
     return WeightedRows(table.rows.selected(numbers).weighted(weights), len(numbers), kept, weights)
+
+
+def check_largest_weight(largest: float) -> None:
+    if largest == 0:
+        raise ValueError("sample_weight is zero for every row. Give at least one row a weight.")
+    if not 1e-100 < largest < 1e100:
+        raise ValueError(
+            f"The largest sample_weight must be between 1e-100 and 1e100, got {largest}."
+        )
+
+
+def _is_native(array: NDArray[Any]) -> bool:
+    return array.dtype in (_FLOAT64, _FLOAT32) and array.flags.aligned
+
+
+def _result_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return _FLOAT32 if dtype.type is np.float32 else _FLOAT64
 
 
 def _precision(dtype: Any) -> float:
@@ -144,7 +189,7 @@ def _precision(dtype: Any) -> float:
     return 2.0**-11 if "float16" in name else 2.0**-24 if "float32" in name else 2.0**-53
 
 
-def _check_shape(name: str, shape: tuple[int, ...]) -> None:
+def check_shape(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"{name} must be a 2D array of rows and columns, got shape {shape}. Reshape your data "
@@ -216,7 +261,7 @@ def _column_names(frame: Any) -> NDArray[np.object_] | None:
 
 
 def _sparse_table(X: Any, name: str) -> Table:
-    _check_shape(name, X.shape)
+    check_shape(name, X.shape)
     n_rows, n_columns = X.shape
     if n_columns >= 2**31:
         raise ValueError(f"Sparse {name} must have fewer than 2**31 columns, got {n_columns}.")
@@ -229,7 +274,9 @@ def _sparse_table(X: Any, name: str) -> Table:
     return Table(matrix, rows, n_rows, n_columns, dtype, None, matrix.dtype)
 
 
-def _is_mapped(array: Any) -> bool:
+def _is_large_map(array: Any) -> bool:
+    if type(array) not in (np.ndarray, np.memmap) or array.nbytes <= _LARGEST_CACHED_MAP:
+        return False
     while isinstance(array, np.ndarray | memoryview):
         array = array.base if isinstance(array, np.ndarray) else array.obj
     return isinstance(array, mmap.mmap)

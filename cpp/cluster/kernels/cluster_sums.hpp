@@ -169,9 +169,7 @@ class ClusterSums {
     }
     sums_.totals.resize(clusters);
     sums_.offsets.resize(clusters);
-    summary_.means.resize(clusters);
-    summary_.weights.resize(clusters);
-    summary_.scatters.resize(clusters);
+    summary_.resize(clusters);
     if (!table_.sparse()) anchors_.resize(clusters);
     centres_ = &centres;
     for (Index cluster = 0; cluster < clusters; ++cluster) {

@@ -1,5 +1,6 @@
 // The clustering kernels for one level: picks the filter that suits a table.
 #include "cluster/kernels.hpp"
+#include "cluster/kernels/absorption.hpp"
 #include "cluster/kernels/distances.hpp"
 #include "cluster/kernels/memory_passes.hpp"
 #include "cluster/kernels/narrow_filter.hpp"
@@ -46,6 +47,7 @@ const ClusterKernels cluster_entries{
     .local_passes = local_passes,
     .nearest = nearest,
     .inertia = direct_inertia,
+    .absorb = absorb,
     .distances = distances,
     .valley = measure_valley,
     .pull = measure_pull,

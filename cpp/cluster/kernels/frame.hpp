@@ -29,7 +29,7 @@ struct Frame {
 
   /// A frame for `rows`, taken from `sampled`: those rows, or centres among them.
   Frame(const Table& sampled, const Table& rows) : origin(sampled.columns) {
-    const Index count = std::min<Index>(sampled.rows, 128);
+    const Index count = std::min(sampled.rows, std::clamp<Index>(65536 / sampled.columns, 9, 128));
     std::vector<Index> stored(count);
     for (Index i = 0; i < count; ++i) stored[i] = sampled.stored_row(i * sampled.rows / count);
     const Table sample = sampled.select(stored.data(), count);

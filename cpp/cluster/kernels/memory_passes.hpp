@@ -18,7 +18,7 @@
 MLOPT_KERNELS_BEGIN
 
 template <class Filter>
-class MemoryPasses final : public LocalPasses {
+class MemoryPasses final : public LocalPasses, public SingleRowMoves {
  public:
   MemoryPasses(const Table& table, Weights weights)
       : table_(table),
@@ -33,8 +33,7 @@ class MemoryPasses final : public LocalPasses {
   [[nodiscard]] const std::int32_t* labels() const override { return assignment_.labels(); }
 
   Matrix draw_by_weight(Index count, std::uint64_t seed) override {
-    assignment_.release();
-    potential_ = std::make_unique<Potential<Filter>>(rows_, weights_);
+    forget_seeds();
     return potential_->draw_between(count, count, seed);
   }
 
@@ -47,6 +46,12 @@ class MemoryPasses final : public LocalPasses {
     return *pool_;
   }
 
+  Sample draw_by_potential(const Matrix& seeds, Index size, std::uint64_t seed) override {
+    forget_seeds();
+    potential_->add_seeds(seeds);
+    return potential_->potential() > 0 ? potential_->draw_sample(size, seed) : Sample{};
+  }
+
   void expect_jump() override { assignment_.expect_jump(); }
 
   const Summary& assign(const Matrix& centres) override {
@@ -56,6 +61,8 @@ class MemoryPasses final : public LocalPasses {
     sums_.apply(assignment_.moves(), labels(), centres);
     return sums_.summary();
   }
+
+  SingleRowMoves* single_row_moves() override { return this; }
 
   const Summary& move_single_rows() override {
     assignment_.propose(sums_.summary().means, sums_.counts().data());
@@ -85,22 +92,28 @@ class MemoryPasses final : public LocalPasses {
     });
     FarRows far{.rows = Matrix(std::ssize(kept), table_.columns),
                 .labels = std::vector<Index>(kept.size()),
-                .weights = std::vector<double>(kept.size())};
+                .weights = std::vector<double>(kept.size()),
+                .squared_distances = std::vector<double>(kept.size())};
     for (; !kept.empty(); kept.pop()) {
       const Index position = std::ssize(kept) - 1;
       const Index row = -kept.top().second;
       copy_row(table_, row, far.rows[position]);
       far.labels[position] = labels()[row];
       far.weights[position] = weights_[row];
+      far.squared_distances[position] = kept.top().first;
     }
     return far;
   }
 
+  Sample draw_coreset(const Matrix& centres, Index size, std::uint64_t seed) override {
+    return coreset(table_, weights_, centres, sums_.summary(), labels(), size, seed);
+  }
+
   std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) override {
-    auto drawn =
-        std::make_unique<Coreset>(table_, weights_, centres, assign(centres), labels(), size, seed);
-    auto passes = std::make_unique<MemoryPasses>(drawn->table(), drawn->weights());
-    passes->coreset_ = std::move(drawn);
+    assign(centres);
+    auto drawn = std::make_unique<Sample>(draw_coreset(centres, size, seed));
+    auto passes = std::make_unique<MemoryPasses>(drawn->of(table_), Weights{drawn->weights.data()});
+    passes->drawn_ = std::move(drawn);
     return passes;
   }
 
@@ -109,6 +122,12 @@ class MemoryPasses final : public LocalPasses {
   }
 
  private:
+  void forget_seeds() {
+    assignment_.release();
+    potential_.reset();
+    potential_ = std::make_unique<Potential<Filter>>(rows_, weights_);
+  }
+
   /// The packed rows and the lower bounds together take at most the size of X, plus 56 bytes a
   /// row, plus 16 MiB. A mapped file gets no share of its own size.
   static Index bound_bytes(const Table& table) {
@@ -117,7 +136,7 @@ class MemoryPasses final : public LocalPasses {
   }
 
   /// What `table_` and `weights_` point into, if these rows are a sample.
-  std::unique_ptr<Coreset> coreset_;
+  std::unique_ptr<Sample> drawn_;
   Table table_;
   Weights weights_;
   Frame frame_;

@@ -34,8 +34,8 @@ struct NarrowFilter {
       values = reinterpret_cast<float*>(storage);
       stride = round_up(count, lanes);
       columns = table.columns;
-      if (table.sparse()) {
-        pack_sparse(table, frame, first, count);
+      if (table.sparse() || table.encoded()) {
+        pack_by_row(table, frame, first, count);
       } else {
         const auto pack_one = table.single_precision ? pack_column<float> : pack_column<double>;
         for (Index column = 0; column < columns; ++column) {
@@ -54,12 +54,13 @@ struct NarrowFilter {
     void prefetch(const Offset* /*rows*/) const {}
 
    private:
-    void pack_sparse(const Table& table, const Frame& frame, Index first, Index count) const {
+    void pack_by_row(const Table& table, const Frame& frame, Index first, Index count) const {
       std::fill_n(values, stride * columns, 0.0F);
-      with_sparse_reader(table, [&](auto& reader) {
+      with_reader(table, [&](auto& reader) {
         for (Index row = 0; row < count; ++row) {
           reader[first + row].for_each([&](Index column, double value) {
-            values[(column * stride) + row] = static_cast<float>(value * frame.scale);
+            values[(column * stride) + row] =
+                static_cast<float>((value - frame.origin[column]) * frame.scale);
           });
         }
       });

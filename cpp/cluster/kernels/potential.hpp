@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "cluster/kernels.hpp"
 #include "cluster/kernels/exact_centres.hpp"
 #include "cluster/kernels/packed_rows.hpp"
-#include "cluster/passes.hpp"
 #include "core/interrupt.hpp"
 
 MLOPT_KERNELS_BEGIN
@@ -30,9 +30,9 @@ class Potential final : public SeedPool {
         nearest_(padded_) {
     if (weights.values != nullptr) {
       weights_.resize(padded_);
-      const double largest = *std::max_element(weights.values, weights.values + tiles_.total);
+      largest_weight_ = *std::max_element(weights.values, weights.values + tiles_.total);
       for (Index row = 0; row < tiles_.total; ++row) {
-        weights_[row] = static_cast<float>(std::max(weights[row] / largest, 1e-30));
+        weights_[row] = static_cast<float>(std::max(weights[row] / largest_weight_, 1e-30));
       }
     }
     for_each_tile(0, [&](Index tile, int) {
@@ -107,19 +107,21 @@ class Potential final : public SeedPool {
     return best;
   }
 
-  /// About `size` rows that stand for all: each is weighted by one over its chance of being drawn.
+  /// About `size` rows that stand for all. The potential must not be zero.
+  Sample draw_sample(Index size, std::uint64_t seed) {
+    const double time = static_cast<double>(size) / potential_;
+    return reweighted(race(time, seed), time);
+  }
+
+  /// The same rows as a pool.
   std::unique_ptr<Potential> sample(Index size, std::uint64_t seed) {
     const double time = static_cast<double>(size) / potential_;
     const std::vector<Finisher> finishers = race(time, seed);
     auto drawn = std::make_unique<Drawn>();
-    std::vector<double> weights;
-    for (const auto& [unused, row] : finishers) {
-      drawn->stored_rows.push_back(rows_.table().stored_row(row));
-      weights.push_back(weight(row) / -std::expm1(-time * weight(row) * nearest_[row]));
-    }
-    const Table table = rows_.table().select(drawn->stored_rows.data(), std::ssize(finishers));
+    drawn->sample = reweighted(finishers, time);
+    const Table table = drawn->sample.of(rows_.table());
     drawn->rows = std::make_unique<PackedRows<Filter>>(table, rows_.frame(), true);
-    auto pool = std::make_unique<Potential>(*drawn->rows, Weights{weights.data()});
+    auto pool = std::make_unique<Potential>(*drawn->rows, Weights{drawn->sample.weights.data()});
     pool->drawn_ = std::move(drawn);
     pool->numbers_.resize(pool->padded_);
     pool->potential_ = 0;
@@ -137,7 +139,7 @@ class Potential final : public SeedPool {
 
   /// What a sample owns.
   struct Drawn {
-    std::vector<Index> stored_rows;
+    Sample sample;
     std::unique_ptr<PackedRows<Filter>> rows;
   };
 
@@ -150,6 +152,17 @@ class Potential final : public SeedPool {
   static constexpr Index most_candidates = 32;
   /// Greater squared distances count as this, so that their sums stay finite.
   static constexpr float farthest = 10 * largest_squared_norm;
+
+  /// Weights each row by one over its chance of finishing within `time`.
+  [[nodiscard]] Sample reweighted(const std::vector<Finisher>& finishers, double time) const {
+    Sample sample;
+    for (const auto& [unused, row] : finishers) {
+      sample.stored_rows.push_back(rows_.table().stored_row(row));
+      sample.weights.push_back(largest_weight_ * weight(row) /
+                               -std::expm1(-time * weight(row) * nearest_[row]));
+    }
+    return sample;
+  }
 
   [[nodiscard]] double weight(Index row) const { return weights_.empty() ? 1.0 : weights_[row]; }
 
@@ -255,6 +268,7 @@ class Potential final : public SeedPool {
   Buffer<float> nearest_;
   /// Relative to the largest; empty if all are 1.
   std::vector<float> weights_;
+  double largest_weight_ = 1;
   /// A sample's row numbers in the whole table.
   std::vector<std::uint32_t> numbers_;
   Buffer<float> trials_;

@@ -90,7 +90,7 @@ inline std::vector<Prism> prisms_between(const Matrix& centres) {
 }
 
 /// Needs at least two centres.
-inline Valley measure_valley(const Table& table, Weights weights, const Matrix& centres) {
+inline Matrix measure_valley(const Table& table, Weights weights, const Matrix& centres) {
   const std::vector<Prism> prisms = prisms_between(centres);
   const ExactCentres exact(centres, table);
   const Blocks blocks{.total = table.rows,
@@ -114,17 +114,7 @@ inline Valley measure_valley(const Table& table, Weights weights, const Matrix& 
     });
   });
   for (Index block = 1; block < blocks.count(); ++block) slabs[0].add(slabs[block]);
-
-  double mean_weight = 0;
-  for (Index row = 0; row < table.rows; ++row)
-    mean_weight += weights[row] / static_cast<double>(table.rows);
-  Valley valley;
-  for (Index prism = 0; prism < std::ssize(prisms); ++prism) {
-    const double* weight = slabs[0][prism];
-    valley.at_centres += std::sqrt(weight[0] * weight[2]) / mean_weight;
-    valley.between += weight[1] / mean_weight;
-  }
-  return valley;
+  return slabs[0];
 }
 
 MLOPT_KERNELS_END

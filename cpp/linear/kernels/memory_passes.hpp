@@ -22,6 +22,10 @@ class MemoryLinearPasses final : public LinearPasses {
         shift_(1 + features_ + problem_.targets.columns),
         variables_(std::ssize(shift_)),
         mostly_zero_(features_ > 16 + (6 * problem_.features.values_per_row())) {
+    if (!problem_.shift.empty()) {
+      shift_ = problem_.shift;
+      return;
+    }
     choose_shift(problem_.features, 1, !mostly_zero_);
     choose_shift(problem_.targets, 1 + features_, true);
   }
@@ -92,7 +96,8 @@ class MemoryLinearPasses final : public LinearPasses {
         reject_values();
       std::ranges::sort(values);
       const double size = std::max(-values.front(), values.back());
-      if (size > 0 && size < 1e-80 && is_tiny_throughout(table, column)) reject_underflow();
+      if (!problem_.partial && size > 0 && size < 1e-80 && is_tiny_throughout(table, column))
+        reject_underflow();
       if (wanted) shift_[first_variable + column] = values[values.size() / 2];
     }
   }

@@ -148,10 +148,10 @@ class VariableTile {
     const auto shift = [&](Index column) {
       return extended_ ? 0 : shift_[first_variable + column];
     };
-    if (table.sparse()) {
+    if (table.sparse() || table.encoded()) {
       for (Index column = 0; column < table.columns; ++column)
         std::fill_n(values_[first_variable + column], count, -shift(column));
-      with_sparse_reader(table, [&](auto& reader) {
+      with_reader(table, [&](auto& reader) {
         for (Index row = 0; row < count; ++row) {
           reader[first + row].for_each(
               [&](Index column, double value) { values_[first_variable + column][row] += value; });

@@ -100,6 +100,14 @@ class ScaledColumns {
   template <class Visit>
   MLOPT_INLINE void read_column(Index column, Index first, Index count, const Visit& visit) const {
     const auto read = [&, table = table_](const auto* values) MLOPT_INLINE_LAMBDA {
+      if (table.encoded()) {
+        std::remove_cvref_t<decltype(*values)> value{};
+        for (Index i = 0; i < count; ++i) {
+          table.decode(first + i, column, 1, &value);
+          visit(i, value);
+        }
+        return;
+      }
       values += column * table.column_stride;
       for (Index i = 0; i < count; ++i) {
         const auto* source = values + (table.stored_row(first + i) * table.row_stride);

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from mlopt import _mlopt_core
-from mlopt._validation import WeightedRows
+from mlopt.cluster._source import Source
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import KMeansReport
@@ -16,9 +18,9 @@ _LEAST_ROWS_PER_CLUSTER = 3
 class InertiaCurve:
     """Fits are made on demand, in rising order of k. Each depends only on those before it."""
 
-    def __init__(self, weighted: WeightedRows, single_precision: bool, seed: int) -> None:
-        self._weighted = weighted
-        self._scan = _mlopt_core.Scan(weighted.rows, single_precision, seed)
+    def __init__(self, source: Source, seed: int) -> None:
+        self._source = source
+        self._scan = _mlopt_core.Scan(source.passes, source.table.dtype == np.float32, seed)
         self._inertias: dict[int, float] = {}
         self._recent: dict[int, KMeansReport] = {}
         self._lowest = math.inf
@@ -27,7 +29,7 @@ class InertiaCurve:
         """The fits at the elbows. `ks` rises, and lies above that of any earlier call."""
         elbows = {}
         for k in ks:
-            for needed in range(max(k - 1, 1), min(k + 2, self._weighted.n_rows) + 1):
+            for needed in range(max(k - 1, 1), min(k + 2, self._source.n_rows) + 1):
                 if needed not in self._inertias:
                     self._fit(needed)
             if self._is_elbow(k):
@@ -41,7 +43,7 @@ class InertiaCurve:
         self._lowest = self._inertias[k] = min(self._lowest, self._recent[k]["inertia"])
 
     def inertia(self, k: int) -> float:
-        return self._inertias[k] if k <= self._weighted.n_rows else 0.0
+        return self._inertias[k] if k <= self._source.n_rows else 0.0
 
     def drop(self, k: int) -> float:
         """How much the k-th centre lowers the logarithm of the inertia."""
@@ -67,11 +69,12 @@ class InertiaCurve:
         The curve alone cannot tell: a uniform square bends more at k = 4 than overlapping groups
         do at their true k.
         """
-        n_rows, score = self._weighted.n_rows, self.score(k)
+        n_rows, score = self._source.n_rows, self.score(k)
         if n_rows < _LEAST_ROWS_PER_CLUSTER * k or score < 1.4 + 4 * math.sqrt(k / n_rows):
             return False
-        at_centres, between = _mlopt_core.valley(self._weighted.rows, self._recent[k]["centres"])
+        counts = self._source.valley(self._recent[k]["centres"]) * (n_rows / self._source.weight)
+        at_centres, between = np.sqrt(counts[:, 0] * counts[:, 2]).sum(), counts[:, 1].sum()
         # Counts vary by about their square root, and k-means seeks out chance gaps. A bend far
         # beyond any cloud's needs no such margin, so that a handful of rows can have an elbow.
         chance = 0.0 if score > 10 else (3.7 + k / 10) * math.sqrt(between + at_centres / 2)
-        return between < min(0.7 * at_centres, at_centres - chance)
+        return bool(between < min(0.7 * at_centres, at_centres - chance))

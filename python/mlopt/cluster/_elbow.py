@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlopt import _mlopt_core, plot
+from mlopt import plot
 from mlopt._parameters import seed_from, whole_number
 from mlopt._result import aligned_lines
 from mlopt._storage import Stored, public
-from mlopt._validation import as_table, weighted_rows
 from mlopt.cluster._curve import InertiaCurve
-from mlopt.cluster._kmeans import KMeans, check_enough_rows
+from mlopt.cluster._kmeans import KMeans
+from mlopt.cluster._source import check_enough_rows, source_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,7 +70,7 @@ def elbow(
 
     Parameters
     ----------
-    X : array, data frame or sparse matrix of shape (n_rows, n_columns)
+    X : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_columns)
     ks : increasing integers, optional
         The k to choose among. By default 1 to 20, and further, up to 128, while the curve
         suggests more groups.
@@ -82,17 +82,16 @@ def elbow(
     ElbowResult
     """
     seed = seed_from(random_state)
-    table = as_table(X)
-    weighted = weighted_rows(table, sample_weight)
+    source = source_of(X, sample_weight)
     if ks is None:
-        listed = list(range(1, min(_DEFAULT_LAST_K, weighted.n_rows) + 1))
+        listed = list(range(1, min(_DEFAULT_LAST_K, source.n_rows) + 1))
     else:
-        listed = _checked_ks(ks, weighted.n_rows)
-        check_enough_rows(weighted, "max(ks)", listed[-1])
+        listed = _checked_ks(ks, source.n_rows)
+        check_enough_rows(source, "max(ks)", listed[-1])
 
-    curve = InertiaCurve(weighted, table.dtype == np.float32, seed)
+    curve = InertiaCurve(source, seed)
     elbows = curve.elbows_among(listed)
-    furthest = min(_FURTHEST_DEFAULT_K, weighted.n_rows // 10)
+    furthest = min(_FURTHEST_DEFAULT_K, source.n_rows // 10)
     while ks is None and listed[-1] < furthest and _suggests_more(curve, listed[-1], bool(elbows)):
         more = range(listed[-1] + 1, min(3 * listed[-1] // 2, furthest) + 1)
         elbows |= curve.elbows_among(more)
@@ -101,10 +100,8 @@ def elbow(
     ranked = sorted(elbows, key=curve.score, reverse=True)
     model = None
     if ranked:
-        report = elbows[ranked[0]]
-        labels = _mlopt_core.nearest(weighted.rows, report["centres"])
         model = KMeans(ranked[0], random_state=random_state)
-        model._adopt_report(table, weighted, report, labels, "Lloyd from the elbow scan")
+        model._adopt_report(source, elbows[ranked[0]], None, "Lloyd from the elbow scan")
     return ElbowResult(
         k=ranked[0] if ranked else None,
         candidates=ranked[1:],

@@ -1,6 +1,7 @@
 """What the linear estimators share."""
 
 import copy
+import functools
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
@@ -12,10 +13,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
 from mlopt._parameters import one_of
-from mlopt._planes import PlaneModel
-from mlopt._validation import as_table
-from mlopt.linear._moments import Moments, check_width
-from mlopt.linear._problem import Problem, to_result
+from mlopt._planes import PlaneModel, plane_values
+from mlopt._validation import Table, is_dask
+from mlopt.linear._moments import Moments
+from mlopt.linear._problem import AnyProblem, Problem, check_width, problem_of, to_result
 from mlopt.linear._solve import NARROW, for_each_penalty, solve
 
 if TYPE_CHECKING:
@@ -25,13 +26,40 @@ if TYPE_CHECKING:
 class LinearModel(MultiOutputMixin, RegressorMixin, PlaneModel):
     fit_intercept: bool
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
-        """The fitted values, in float64."""
-        predictions = self._plane_values(X)
-        return predictions[:, 0] if np.ndim(self.coef_) == 1 else predictions
+    def predict(self, X: Any) -> Any:
+        """The fitted values, in float64. Lazy for Dask input."""
+        return self._for_each_row(X, self._predictor())
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared, averaged over the targets."""
+        if not is_dask(X):
+            return float(super().score(X, y, sample_weight))
+        from mlopt.linear._blocks import BlockProblem
+
+        self._check_columns(X)
+        problem = BlockProblem(X, y, sample_weight, ("X", "y"))
+        if problem.n_targets != len(np.atleast_2d(self.coef_)):
+            raise ValueError(
+                f"y must have {len(np.atleast_2d(self.coef_))} columns, got {problem.n_targets}."
+            )
+        moments = Moments._of(problem, problem.residual_moments(self._predictor()))
+        unexplained, total = np.split(moments.cross_products.diagonal(), 2)
+        unexplained = unexplained + moments.weight * moments.means[: len(total)] ** 2
+        # As in scikit-learn, a constant y scores 1 if it is met exactly and 0 otherwise.
+        shares = np.divide(unexplained, total, out=np.sign(unexplained), where=total > 0)
+        return float(1 - shares.mean())
+
+    def _predictor(self) -> Callable[[Table], NDArray[np.float64]]:
+        self._check_fitted()
+        return functools.partial(_predictions, self.coef_, self.intercept_)
 
     def _has_intercept(self) -> bool:
         return bool(one_of("fit_intercept", self.fit_intercept, True, False))
+
+
+def _predictions(coefficients: NDArray[Any], intercepts: Any, table: Table) -> NDArray[np.float64]:
+    values = plane_values(coefficients, intercepts, table)
+    return values[:, 0] if np.ndim(coefficients) == 1 else values
 
 
 class PenalisedLeastSquares(LinearModel):
@@ -52,9 +80,9 @@ class PenalisedLeastSquares(LinearModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to all the rows at once. y has one column or several."""
-        return self._fit_problem(Problem.of(as_table(X), y, sample_weight))
+        return self._fit_problem(problem_of(X, y, sample_weight))
 
-    def _fit_problem(self, problem: Problem) -> Self:
+    def _fit_problem(self, problem: AnyProblem) -> Self:
         table, intercept = problem.table, self._has_intercept()
         keep = one_of("statistics", self.statistics, True, False) or table.n_columns <= NARROW
         if keep:
@@ -73,7 +101,7 @@ class PenalisedLeastSquares(LinearModel):
             moments = None if state is None else Moments._of(problem, state)
             return report
 
-        fitted = self._solved(solve_with, problem.targets.n_columns, problem.flat)
+        fitted = self._solved(solve_with, problem.n_targets, problem.flat)
         self._adopt(table.n_columns, table.names, moments_=moments, **fitted)
         return self
 
@@ -82,8 +110,12 @@ class PenalisedLeastSquares(LinearModel):
         if not hasattr(self, "moments_"):
             return self.fit_moments(Moments().update(X, y, sample_weight))
         earlier = self._kept_moments("partial_fit after fit")
-        added = Moments._of(Problem.of(self._table_like_training(X), y, sample_weight))
-        return self.fit_moments(earlier + added)
+        if is_dask(X):
+            self._check_columns(X)
+            problem = problem_of(X, y, sample_weight)
+        else:
+            problem = Problem.of(self._table_like_training(X), y, sample_weight)
+        return self.fit_moments(earlier + Moments._of(problem))
 
     def fit_moments(self, moments: Moments) -> Self:
         """Fit to the rows that `moments` summarises."""

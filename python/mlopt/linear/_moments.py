@@ -8,13 +8,10 @@ from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
 from mlopt._storage import Stored, public
-from mlopt._validation import as_table
-from mlopt.linear._problem import Problem
+from mlopt.linear._problem import AnyProblem, problem_of
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import MomentsState
-
-MOST_COLUMNS = 16_000
 
 
 @public
@@ -37,17 +34,15 @@ class Moments(Stored):
         self._flat = True
 
     @classmethod
-    def _of(cls, problem: Problem, state: "MomentsState | None" = None) -> "Moments":
+    def _of(cls, problem: AnyProblem, state: "MomentsState | None" = None) -> "Moments":
         moments = cls()
-        if state is None:
-            check_width(problem.table.n_columns)
-            state = _mlopt_core.measure_moments(*problem.kernel_arguments())
-        moments._state, moments._names, moments._flat = state, problem.table.names, problem.flat
+        moments._state = problem.measure() if state is None else state
+        moments._names, moments._flat = problem.table.names, problem.flat
         return moments
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows, and return this object. If it fails, nothing has changed."""
-        added = Moments._of(Problem.of(as_table(X), y, sample_weight))
+        added = Moments._of(problem_of(X, y, sample_weight))
         self.__dict__.update((self + added).__dict__)
         return self
 
@@ -111,11 +106,3 @@ class Moments(Stored):
         if self._state is None:
             return "Moments()"
         return f"<Moments of {self.n_rows} rows, {self.n_features} + {self.n_targets} columns>"
-
-
-def check_width(n_columns: int) -> None:
-    if n_columns > MOST_COLUMNS:
-        raise ValueError(
-            f"Moments take 16 bytes for each pair of columns, so they are limited to "
-            f"{MOST_COLUMNS} columns. X has {n_columns}."
-        )

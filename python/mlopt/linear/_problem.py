@@ -1,19 +1,23 @@
 """A validated least-squares problem, and the report of its solution."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlopt._mlopt_core import Rows
+from mlopt._mlopt_core import Rows, measure_moments
 from mlopt._result import Result
-from mlopt._validation import Table, WeightedRows, as_targets, weighted_rows
+from mlopt._validation import Table, WeightedRows, as_table, as_targets, is_dask, weighted_rows
 
 if TYPE_CHECKING:
-    from mlopt._mlopt_core import LeastSquaresReport
+    from mlopt._mlopt_core import LeastSquaresReport, MomentsState
+    from mlopt.linear._blocks import BlockProblem
 
 LARGEST_SUCCESSFUL_ERROR = 1e-8
+MOST_COLUMNS = 16_000
+
+AnyProblem: TypeAlias = "Problem | BlockProblem"
 
 
 @dataclass(slots=True)
@@ -29,11 +33,38 @@ class Problem:
         targets, flat = as_targets(y, table.n_rows, name)
         return cls(table, weighted_rows(table, sample_weight), targets, flat)
 
+    @property
+    def n_targets(self) -> int:
+        return self.targets.n_columns
+
+    def measure(self) -> "MomentsState":
+        """The moments, in extended precision."""
+        check_width(self.table.n_columns)
+        return measure_moments(*self.kernel_arguments())
+
     def kernel_arguments(self) -> tuple[Rows, Rows, NDArray[np.float64]]:
         targets = self.targets.rows
         if self.weighted.kept is not None:
             targets = targets.selected(np.flatnonzero(self.weighted.kept))
         return self.weighted.rows, targets, self.table.precisions()
+
+
+def problem_of(
+    X: Any, y: Any, sample_weight: Any, names: tuple[str, str] = ("X", "y")
+) -> AnyProblem:
+    if not is_dask(X):
+        return Problem.of(as_table(X, names[0]), y, sample_weight, names[1])
+    from mlopt.linear._blocks import BlockProblem
+
+    return BlockProblem(X, y, sample_weight, names)
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise ValueError(
+            f"Moments take 16 bytes for each pair of columns, so they are limited to "
+            f"{MOST_COLUMNS} columns. X has {n_columns}."
+        )
 
 
 def to_result(

@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from mlopt import _mlopt_core
 from mlopt._result import Result
-from mlopt._validation import as_table
 from mlopt.linear._centred import CentredProblem
 from mlopt.linear._dual import solve_by_svd, solve_dual
 from mlopt.linear._iterative import solve_iteratively
-from mlopt.linear._problem import Problem, to_result
+from mlopt.linear._problem import AnyProblem, Problem, problem_of, to_result
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport, MomentsState
@@ -30,7 +28,7 @@ def lstsq(A: Any, b: Any) -> Result:
 
     Parameters
     ----------
-    A : array, data frame or sparse matrix of shape (n_rows, n_columns)
+    A : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_columns)
     b : array of shape (n_rows,) or (n_rows, n_targets)
 
     Returns
@@ -39,22 +37,24 @@ def lstsq(A: Any, b: Any) -> Result:
         `x` is float64, of shape (n_columns,) or (n_columns, n_targets). It also has `rank`,
         `condition`, `residual_norm` and `error_estimate`.
     """
-    problem = Problem.of(as_table(A, "A"), b, None, "b")
+    problem = problem_of(A, b, None, ("A", "b"))
     report, _ = solve(problem, intercept=False, penalty=0.0)
     coefficients = report["coefficients"]
     return to_result(report, problem.flat, x=coefficients[0] if problem.flat else coefficients.T)
 
 
 def solve(
-    problem: Problem,
+    problem: AnyProblem,
     *,
     intercept: bool,
     penalty: float,
     keep_moments: bool = False,
     max_iter: int | None = None,
 ) -> tuple["LeastSquaresReport", "MomentsState | None"]:
+    if not isinstance(problem, Problem):
+        return _mlopt_core.provided_least_squares(problem, intercept, penalty, keep_moments)
     n_rows, n_columns = problem.weighted.n_rows, problem.table.n_columns
-    is_sparse = sparse.issparse(problem.table.values)
+    is_sparse = problem.table.is_sparse
     if n_columns <= (LARGEST_SPARSE_GRAM if is_sparse else max(n_rows, LARGEST_WIDE_GRAM)):
         arguments = problem.kernel_arguments()
         return _mlopt_core.least_squares(*arguments, intercept, penalty, keep_moments)
@@ -69,9 +69,7 @@ def solve(
             if is_sparse
             else solve_by_svd(centred, penalty)
         )
-    return report, _mlopt_core.measure_moments(
-        *problem.kernel_arguments()
-    ) if keep_moments else None
+    return report, problem.measure() if keep_moments else None
 
 
 def for_each_penalty(

@@ -125,7 +125,7 @@ class SVR(RegressorMixin, Estimator):
                 )
                 report["intercept"] += problem.level
         used = np.flatnonzero(report["coefficients"])
-        vectors = np.empty((0, 0)) if self.kernel == "precomputed" else table.values[numbers[used]]
+        vectors = np.empty((0, 0)) if self.kernel == "precomputed" else table.stored[numbers[used]]
         result = to_result(report)
         self.__dict__.pop("coef_", None)
         self._adopt(
@@ -161,7 +161,7 @@ class SVR(RegressorMixin, Estimator):
             values = as_table(self.kernel(table.values, self.support_vectors_), "K")
             return _mlopt_core.predict_linear(values.rows, self.dual_coef_, self.intercept_)[:, 0]
         vectors = _compact(self.support_vectors_)
-        if sparse.issparse(vectors) != sparse.issparse(table.values):
+        if sparse.issparse(vectors) != table.is_sparse:
             table = as_table(
                 sparse.csr_array(table.values)
                 if sparse.issparse(vectors)

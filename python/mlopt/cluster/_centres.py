@@ -1,0 +1,129 @@
+"""What the estimators whose model is a set of centres share."""
+
+import functools
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from mlopt import _mlopt_core
+from mlopt._estimator import Estimator
+from mlopt._parameters import one_of, whole_number
+from mlopt._result import Result
+from mlopt._validation import Table, as_floats, is_dask, weighted_rows
+from mlopt.cluster._source import Source, inertia_of
+
+
+class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    init: Any
+    n_init: int | str
+    cluster_centers_: NDArray[Any]
+    labels_: NDArray[np.int32]
+    inertia_: float
+    n_iter_: int
+    result_: Result
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Cluster the rows of X, and return their labels."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if "labels_" in self.__dict__ else self.predict(X)
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Cluster the rows of X, and return their distances to the centres."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Any) -> Any:
+        """The nearest centre of each row, and the first of them on a tie. Lazy for Dask input."""
+        self._check_fitted()
+        return self._for_each_row(X, functools.partial(_nearest, self.cluster_centers_))
+
+    def transform(self, X: Any) -> Any:
+        """The distance from each row to each centre. float32 if X and the centres both are."""
+        self._check_fitted()
+        return self._for_each_row(X, functools.partial(_distances, self.cluster_centers_))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of X, so that higher is better."""
+        if is_dask(X):
+            from mlopt.cluster._blocks import total_inertia
+
+            self._check_columns(X)
+            return -total_inertia(X, sample_weight, self.cluster_centers_)
+        rows = weighted_rows(self._table_like_training(X), sample_weight).rows
+        return -inertia_of(rows, self.cluster_centers_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Lazy labels are left out, since their graph may hold the rows."""
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _starts(
+        self, source: Source, clusters: int, seed: int, several: int
+    ) -> tuple[str, dict[str, Any]]:
+        """The kind of start, and the options for it. `several` is what "auto" may stand for."""
+        init = self.init
+        automatic = isinstance(self.n_init, str) and one_of("n_init", self.n_init, "auto")
+        starts = several if automatic else whole_number("n_init", self.n_init)
+        shape = (clusters, source.table.n_columns)
+        if isinstance(init, str):
+            greedy = one_of("init", init, "k-means++", "random") == "k-means++"
+            kind, given = init if greedy else "random rows", None
+            starts = 1 if greedy and automatic else starts
+        elif callable(init):
+            state = np.random.RandomState(seed % 2**32)
+            drawn = (init(source.data, clusters, random_state=state) for _ in range(starts))
+            kind, given = "init()", np.vstack([_checked_centres(one, shape) for one in drawn])
+        else:
+            kind, given, starts = "given centres", _checked_centres(init, shape), 1
+        greedy = kind == "k-means++"
+        return kind, {
+            "clusters": clusters,
+            "given": given,
+            "greedy": greedy,
+            "starts": starts,
+            "seed": seed,
+        }
+
+
+def warn_of_idle_centres(occupied: int, clusters: int) -> None:
+    if occupied < clusters:
+        warnings.warn(
+            f"Number of distinct clusters ({occupied}) found smaller than "
+            f"n_clusters ({clusters}). Possibly due to duplicate points in X.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
+def _nearest(centres: NDArray[Any], table: Table) -> NDArray[np.int32]:
+    return _mlopt_core.nearest(table.rows, centres)
+
+
+def _distances(centres: NDArray[Any], table: Table) -> NDArray[Any]:
+    distances = np.empty((table.n_rows, len(centres)), np.result_type(table.dtype, centres))
+    _mlopt_core.distances(table.rows, centres, distances)
+    return distances
+
+
+def _checked_centres(init: Any, shape: tuple[int, int]) -> NDArray[Any]:
+    centres, _ = as_floats("init", init.toarray() if sparse.issparse(init) else init)
+    if centres.shape != shape:
+        raise ValueError(
+            f"init must have shape (n_clusters, n_features) = {shape}, got {centres.shape}."
+        )
+    if not np.isfinite(centres).all():
+        raise ValueError("init contains NaN or infinity.")
+    return centres

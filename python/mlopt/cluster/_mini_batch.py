@@ -1,0 +1,245 @@
+"""Mini-batch k-means."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlopt import _mlopt_core
+from mlopt._parameters import flag, non_negative, seed_from, whole_number
+from mlopt._progress import Callback, observing
+from mlopt._result import Result
+from mlopt._storage import public
+from mlopt._validation import as_table
+from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
+from mlopt.cluster._source import MemorySource, check_enough_rows
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import BatchReport, Summary
+
+_MESSAGES = {
+    "converged": "The batches have stopped improving. The optimum is approximate and local.",
+    "max_iter": "The batches were still improving after max_iter passes over the rows.",
+    "stopped": "The callback stopped the fit.",
+    "running": "The centres are those of the batches so far.",
+}
+
+
+@public
+class MiniBatchKMeans(CentreModel):
+    """k-means from small batches, with scikit-learn's parameters and attributes.
+
+    Use `partial_fit` for a stream whose rows are seen once. For rows that are all at hand,
+    `KMeans` reaches a lower inertia, and `fit` is the quicker way to a rough one.
+
+    Parameters
+    ----------
+    n_clusters : int, default 8
+    init : "k-means++", "random", array or callable, default "k-means++"
+        As for `KMeans`. Any start but an array is first fitted to `init_size` rows.
+    max_iter : int, default 100
+        Limits `fit` to batches that add up to this many times the rows.
+    batch_size : int, default 1024
+        For `fit`. `partial_fit` takes what it is given as one batch.
+    verbose : int, default 0
+        Show a progress bar.
+    compute_labels : bool, default True
+        Whether to label the rows with the final centres, and measure their inertia.
+    random_state : int, RandomState, Generator or None
+    tol : float, default 0
+        Stop when the centres' squared steps add up to `tol` times the mean variance of the columns.
+    max_no_improvement : int or None, default 10
+        Stop when the smoothed inertia of the batches has not fallen in so many steps.
+    init_size : int, optional
+        By default the most of: 3 batches, 4 rows for each cluster, and a sixteenth of the rows up
+        to 65,536.
+    n_init : "auto" or int, default "auto"
+        "auto" is 3 for "random" or a callable, and otherwise 1.
+    reassignment_ratio : float, default 0.01
+        A centre with less than this share of the heaviest one's weight is moved, if that lowers
+        the inertia. 0 also keeps centres from moving to a batch that lies far from them all.
+    callback : callable, optional
+        Called with a `Result` after each step of `fit`. Returning True stops the fit.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features_in_)
+    labels_ : ndarray of int32
+        Of the rows last given. Only with `compute_labels`.
+    inertia_ : float
+        Of the same rows. Without `compute_labels`, as it was before the last step.
+    n_steps_ : int
+        Batches so far.
+    n_iter_ : int
+        How many times the batches of `fit` add up to the rows, rounded up.
+    result_ : Result
+        Its history is the smoothed inertia of the batches.
+    """
+
+    n_steps_: int
+    _weights: NDArray[np.float64]
+    _scatters: NDArray[np.float64]
+    _seed: int
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Any = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | str = "auto",
+        reassignment_ratio: float = 0.01,
+        callback: Callback | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+        self.callback = callback
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Step on random batches of the rows, then once on them all. `y` is ignored."""
+        max_iter, tolerance = whole_number("max_iter", self.max_iter), non_negative("tol", self.tol)
+        patience = 2**62 if self.max_no_improvement is None else self.max_no_improvement
+        patience = whole_number("max_no_improvement", patience, 0)
+        seed = seed_from(self.random_state)
+        source = MemorySource(as_table(X), sample_weight)
+        start, options, start_size = self._first_fit(source, seed)
+        batch_size = min(self.batch_size, source.n_rows)
+        with observing("MiniBatchKMeans", self.verbose, self.callback) as observer:
+            report, status, history = _mlopt_core.fit_mini_batch(
+                source.passes,
+                options,
+                observer,
+                start_size=start_size,
+                batch_size=batch_size,
+                max_steps=min(max_iter * source.n_rows // batch_size, 2**62),
+                tolerance=tolerance,
+                patience=patience,
+                **self._step_fields(source.table.dtype),
+            )
+        fitted = _attributes(source, report, source.table.dtype)
+        if "labels_" in fitted and not fitted["_weights"].all():
+            warn_of_idle_centres(len(np.unique(fitted["labels_"])), self.n_clusters)
+        epochs = -(-len(history) * batch_size // source.n_rows)
+        fitted |= {"n_steps_": len(history), "n_iter_": epochs, "_seed": seed}
+        return self._conclude(source, fitted, status, history, f"mini-batches from {start}")
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Take the rows of X as one more batch. The first needs at least `n_clusters` rows."""
+        source = MemorySource(self._table_to_continue(X), sample_weight)
+        if "n_steps_" in self.__dict__:
+            seed, steps, dtype = self._seed, self.n_steps_, self.cluster_centers_.dtype
+            clusters = self._clusters_so_far()
+        else:
+            seed, steps, dtype = seed_from(self.random_state), 0, source.table.dtype
+            _, options, start_size = self._first_fit(source, seed)
+            clusters = _mlopt_core.first_clusters(source.passes, options, start_size)
+            # Those rows are about to be counted with the rest of the batch.
+            clusters["weights"][:] = clusters["scatters"][:] = 0
+        report = _mlopt_core.absorb_batch(
+            source.passes, clusters, (seed + steps) % 2**64, **self._step_fields(dtype)
+        )
+        fitted = _attributes(source, report, dtype) | {"n_steps_": steps + 1, "_seed": seed}
+        history = np.array([report["inertia"]])
+        return self._conclude(source, fitted, "running", history, "running means")
+
+    def _step_fields(self, dtype: np.dtype[Any]) -> dict[str, float]:
+        return {
+            "starved_share": non_negative("reassignment_ratio", self.reassignment_ratio),
+            "label": flag("compute_labels", self.compute_labels),
+            "single_precision": dtype == np.float32,
+        }
+
+    def _first_fit(
+        self, source: MemorySource, seed: int
+    ) -> tuple[str, _mlopt_core.KMeansOptions, int]:
+        """The kind of start, how it is fitted, and on how many rows."""
+        clusters = whole_number("n_clusters", self.n_clusters)
+        size = max(
+            3 * whole_number("batch_size", self.batch_size),
+            4 * clusters,
+            min(source.n_rows // 16, 2**16),
+        )
+        if self.init_size is not None:
+            size = max(whole_number("init_size", self.init_size), clusters)
+        check_enough_rows(source, "n_clusters", clusters)
+        start, starts = self._starts(source, clusters, seed, several=3)
+        options = _mlopt_core.KMeansOptions(
+            **starts,
+            max_iter=10,
+            tolerance=1e-3,
+            refinement=_mlopt_core.Refinement.brief,
+            single_precision=False,
+        )
+        return start, options, min(size, source.n_rows)
+
+    def _clusters_so_far(self) -> "Summary":
+        shape = (len(self._weights), self.n_features_in_)
+        if np.shape(self.cluster_centers_) != shape or self.n_clusters != shape[0]:
+            raise ValueError(
+                f"n_clusters must stay {shape[0]}, and cluster_centers_ of shape {shape}, between "
+                "calls of partial_fit."
+            )
+        return {
+            "weights": self._weights,
+            "means": self.cluster_centers_,
+            "scatters": self._scatters,
+            "moved": 0,
+            "uncertainty": 0.0,
+        }
+
+    def _conclude(
+        self,
+        source: MemorySource,
+        fitted: dict[str, Any],
+        status: str,
+        history: NDArray[np.float64],
+        method: str,
+    ) -> Self:
+        result = Result(
+            fun=fitted["inertia_"],
+            success=status == "converged",
+            status=status,
+            message=_MESSAGES[status],
+            n_iter=len(history),
+            history=history,
+            method=method,
+        )
+        names = source.table.names
+        if status == "running" and "n_steps_" in self.__dict__:
+            names = self.__dict__.get("feature_names_in_")
+        self.__dict__.pop("labels_", None)
+        self._adopt(source.table.n_columns, names, result_=result, **fitted)
+        return self
+
+
+def _attributes(
+    source: MemorySource, report: "BatchReport", dtype: np.dtype[Any]
+) -> dict[str, Any]:
+    clusters = report["clusters"]
+    centres = clusters["means"].astype(dtype, copy=False)
+    fitted = {
+        "cluster_centers_": centres,
+        "inertia_": report["inertia"],
+        "_weights": clusters["weights"],
+        "_scatters": clusters["scatters"],
+    }
+    if report["labels"] is not None:
+        fitted["labels_"] = source.labels(centres, report["labels"])
+    return fitted

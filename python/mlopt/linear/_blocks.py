@@ -1,0 +1,98 @@
+"""The least-squares passes over Dask blocks. They keep nothing on the workers."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlopt import _mlopt_core
+from mlopt._validation import Table, as_table, as_targets, dense_values, is_dask
+from mlopt.blocks._block import Block
+from mlopt.blocks._collections import template
+from mlopt.blocks._table import BlockTable
+from mlopt.linear._problem import Problem, check_width
+
+if TYPE_CHECKING:
+    from mlopt._mlopt_core import MomentsState
+
+Array = NDArray[np.float64]
+
+
+class BlockProblem:
+    """A problem like `Problem`, and its own provider of passes."""
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any, names: tuple[str, str]) -> None:
+        self._target_name = names[1]
+        if y is not None and not is_dask(y):
+            y = dense_values(y, names[1])
+        example = template(y, names[1]) if is_dask(y) else y
+        if isinstance(y, np.ndarray):
+            example = np.zeros((1, *y.shape[1:])[: y.ndim])
+        targets, self.flat = as_targets(example, 1, names[1])
+        self._blocks = BlockTable(X, names[0], **{names[1]: y}, sample_weight=sample_weight)
+        self.table, self.n_targets = self._blocks.template, targets.n_columns
+        self._shift = np.empty(0)
+
+    def measure(self) -> "MomentsState":
+        return _mlopt_core.provided_moments(self)
+
+    def moments(self, extended: bool) -> "MomentsState":
+        check_width(self.table.n_columns)
+        question = functools.partial(_moments, self._target_name, extended)
+        found = self._merged_moments(question, 1 + self.table.n_columns + self.n_targets)
+        self._shift = found["shift"]
+        return found
+
+    def residuals(self, combinations: Array) -> dict[str, Array]:
+        question = functools.partial(_residuals, self._target_name, self._shift, combinations)
+        found: dict[str, Array] = self._blocks.ask(question, _added, combinations.nbytes)
+        return found
+
+    def residual_moments(self, predict: Callable[[Table], Array]) -> "MomentsState":
+        """With the residuals in the place of X."""
+        question = functools.partial(_residual_moments, self._target_name, predict)
+        return self._merged_moments(question, 1 + 2 * self.n_targets)
+
+    def _merged_moments(self, question: Callable[[Block], Any], variables: int) -> "MomentsState":
+        found: MomentsState = self._blocks.ask(question, _merged, 16 * variables**2)
+        self._blocks.check_weight(0.0 if found is None else found["high"][0, 0])
+        return found
+
+
+def _problem(name: str, block: Block) -> Problem:
+    targets = as_targets(block.companions[name], block.table.n_rows, name)
+    return Problem(block.table, block.weighted, *targets)
+
+
+def _moments(name: str, extended: bool, block: Block) -> "MomentsState":
+    arguments = _problem(name, block).kernel_arguments()
+    return _mlopt_core.measure_moments(*arguments, extended=extended, partial=True)
+
+
+def _residuals(name: str, shift: Array, combinations: Array, block: Block) -> dict[str, Array]:
+    return _mlopt_core.sum_residuals(*_problem(name, block).kernel_arguments(), shift, combinations)
+
+
+def _residual_moments(name: str, predict: Callable[[Table], Array], block: Block) -> "MomentsState":
+    kept, weights = block.weighted.kept, block.weighted.weights
+    rows = slice(None) if kept is None else kept
+    truth = _problem(name, block).targets.values[rows]
+    predictions = predict(block.table if kept is None else as_table(block.table.stored[kept]))
+    _mlopt_core.require_moderate(as_table(truth, name).rows, False)
+    residuals = as_table(truth - predictions.reshape(truth.shape)).rows
+    return _mlopt_core.measure_moments(
+        residuals if weights is None else residuals.weighted(weights),
+        as_table(truth).rows,
+        np.zeros(truth.shape[1]),
+        partial=True,
+    )
+
+
+def _merged(parts: list["MomentsState"]) -> "MomentsState":
+    return functools.reduce(_mlopt_core.merge_moments, parts)
+
+
+def _added(parts: list[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.sum([part[name] for part in parts], axis=0) for name in parts[0]}
