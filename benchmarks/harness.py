@@ -38,17 +38,21 @@ def once(call: Callable[[], Any], settle: bool = True) -> float:
     return time.perf_counter() - start
 
 
+def best_time(call: Callable[[], Any], patience: float = 1.0) -> Timing:
+    """The call is repeated for `patience` seconds or until it has run 200 times."""
+    times: list[float] = []
+    while sum(times) < patience and len(times) < 200:
+        start = time.perf_counter()
+        value = call()
+        times.append(time.perf_counter() - start)
+    return Timing(min(times), value)
+
+
 def race(calls: Mapping[str, Callable[[], Any]], patience: float = 1.0) -> dict[str, Timing]:
-    """The best time of each call, repeated for `patience` seconds or until it has run 200 times."""
     timings = {}
     for name, call in calls.items():
         let_workers_sleep()
-        times: list[float] = []
-        while sum(times) < patience and len(times) < 200:
-            start = time.perf_counter()
-            value = call()
-            times.append(time.perf_counter() - start)
-        timings[name] = Timing(min(times), value)
+        timings[name] = best_time(call, patience)
     return timings
 
 
@@ -97,9 +101,13 @@ def milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:,.0f}" if seconds >= 0.1 else f"{1000 * seconds:.3g}"
 
 
+def geometric_mean(ratios: Iterable[float]) -> float:
+    return float(np.exp(np.log(list(ratios)).mean()))
+
+
 def ratio_summary(ratios: Iterable[float]) -> str:
-    values = np.array(list(ratios))
-    return f"geometric mean **{np.exp(np.log(values).mean()):.1f}x**, least {values.min():.1f}x"
+    values = list(ratios)
+    return f"geometric mean **{geometric_mean(values):.1f}x**, least {min(values):.1f}x"
 
 
 class MarkdownTable:

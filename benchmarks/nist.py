@@ -20,8 +20,8 @@ def digits(values: Any, certified: list[str]) -> str:
 
 def run(pattern: str) -> str:
     estimators = {"mlopt": mlopt.LinearRegression, "scikit-learn": linear_model.LinearRegression}
-    if peers.INTELEX_REGRESSION:
-        estimators["intelex"] = peers.INTELEX_REGRESSION
+    if peers.INTELEX:
+        estimators["intelex"] = peers.INTELEX["LinearRegression"]
     table = harness.MarkdownTable()
     for path in sorted((workloads.data_folder() / "nist").glob("*.json")):
         if not re.search(pattern, path.stem):

@@ -15,15 +15,18 @@ from benchmarks.workloads import Array
 from mlopt import _mlopt_core
 
 ESTIMATORS: dict[str, Any] = {"scikit-learn": sklearn.cluster.KMeans}
-INTELEX_REGRESSION: Any = None
-INTELEX_SVR: Any = None
+INTELEX: dict[str, Any] = {}
 if importlib.util.find_spec("sklearnex"):  # It exists only for x86-64.
     import sklearnex.cluster
     import sklearnex.linear_model
     import sklearnex.svm
 
-    INTELEX_REGRESSION = sklearnex.linear_model.LinearRegression
-    INTELEX_SVR = sklearnex.svm.SVR
+    INTELEX = {
+        "KMeans": sklearnex.cluster.KMeans,
+        "LinearRegression": sklearnex.linear_model.LinearRegression,
+        "Ridge": sklearnex.linear_model.Ridge,
+        "SVR": sklearnex.svm.SVR,
+    }
     ESTIMATORS["intelex"] = functools.partial(
         sklearnex.cluster.KMeans, n_jobs=_mlopt_core.thread_count()
     )

@@ -53,8 +53,8 @@ def compare(X: Any, y: Any) -> tuple[harness.Row, float]:
         return lambda: estimator.fit(X, y).coef_
 
     rivals = {"Ridge": coefficients(linear_model.Ridge(1e-10, solver="cholesky"))}
-    if peers.INTELEX_REGRESSION:
-        rivals["intelex"] = coefficients(peers.INTELEX_REGRESSION())
+    if peers.INTELEX:
+        rivals["intelex"] = coefficients(peers.INTELEX["LinearRegression"]())
     others = {
         "scikit-learn": coefficients(linear_model.LinearRegression()),
         "numpy lstsq": functools.partial(np.linalg.lstsq, X, y),

@@ -49,7 +49,7 @@ def kernel_report(pattern: str) -> str:
     table = harness.MarkdownTable()
     ratios: dict[str, list[float]] = {"fit": [], "predict": []}
     kinds = {"mlopt": mlopt.SVR, "scikit-learn": svm.SVR} | (
-        {"intelex": peers.INTELEX_SVR} if peers.INTELEX_SVR else {}
+        {"intelex": peers.INTELEX["SVR"]} if peers.INTELEX else {}
     )
     for name, X, y, options in kernel_cases():
         label = f"{name}: {len(X):,} x {X.shape[1]}" + "".join(

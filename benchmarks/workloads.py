@@ -56,14 +56,14 @@ def patches(n_rows: int, side: int) -> Array:
     return windows[np.unravel_index(chosen, windows.shape[:2])].reshape(n_rows, -1) / 255
 
 
-def documents(n_rows: int, n_words: int) -> sparse.csr_matrix:
+def documents(n_rows: int, n_words: int, length: int = 80) -> sparse.csr_matrix:
     """Normalised word counts: half from a common Zipf law, half from one of 50 topics' own."""
     rng = np.random.default_rng(4)
-    words = (n_words ** rng.random((n_rows, 80))).astype(int)
-    words[:, 40:] = (
-        words[:, 40:] + rng.choice(n_words, 50)[np.arange(n_rows) % 50, None]
+    words = (n_words ** rng.random((n_rows, length))).astype(int)
+    words[:, length // 2 :] = (
+        words[:, length // 2 :] + rng.choice(n_words, 50)[np.arange(n_rows) % 50, None]
     ) % n_words
-    rows = np.arange(n_rows).repeat(80)
+    rows = np.arange(n_rows).repeat(length)
     counts = sparse.csr_matrix((np.ones(words.size), (rows, words.ravel())), (n_rows, n_words))
     return normalize(counts.log1p())
 

@@ -17,6 +17,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--redraw", action="store_true", help="rewrite the pictures in docs/images")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "each_level" in item.fixturenames:
+            item.add_marker("kernels")
+
+
 @pytest.fixture(params=_mlopt_core.available_levels())
 def each_level(request):
     """Run a test on each instruction set that this processor has."""

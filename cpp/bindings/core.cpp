@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <stdexcept>
-#include <string>
 
 #include "bindings/bindings.hpp"
 #include "core/decoding.hpp"
@@ -42,21 +40,6 @@ Rows encoded_rows(const py::array& values, char name) {
           .owners = {values}};
 }
 
-/// SciPy lets a matrix hold indices outside its shape, and kernels would follow them.
-void check_structure(const Table& table, Index stored) {
-  const Index* starts = table.row_starts;
-  bool sound = starts[0] >= 0 && starts[table.rows] <= stored &&
-               std::is_sorted(starts, starts + table.rows + 1);
-  for (Index row = 0; sound && row < table.rows; ++row) {
-    sound = starts[row] == starts[row + 1] ||
-            (table.column_indices[starts[row]] >= 0 &&
-             table.column_indices[starts[row + 1] - 1] < table.columns);
-  }
-  if (!sound)
-    throw std::invalid_argument(std::string(1, table.name) +
-                                " is a sparse matrix whose indices lie outside its shape.");
-}
-
 Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,
                  const Array<Index>& row_starts, Index columns, char name) {
   const Table table{.values = values.data(),
@@ -66,7 +49,10 @@ Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indi
                     .row_starts = row_starts.data(),
                     .column_indices = column_indices.data(),
                     .name = name};
-  check_structure(table, std::min(values.size(), column_indices.size()));
+  const Index* starts = table.row_starts;
+  if (starts[0] < 0 || starts[table.rows] > std::min(values.size(), column_indices.size()) ||
+      !std::is_sorted(starts, starts + table.rows + 1))
+    reject_indices(name);
   return {.table = table, .weights = {}, .owners = {values, column_indices, row_starts}};
 }
 

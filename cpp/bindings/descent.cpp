@@ -12,6 +12,17 @@ Array<double> column_statistics(const Rows& rows) {
       without_gil([&] { return descent_kernels().column_statistics(rows.table, rows.weights); }));
 }
 
+Array<double> class_probabilities(const Array<double>& scores, bool logistic) {
+  const Index rows = scores.shape(0);
+  const Index planes = scores.shape(1);
+  Array<double> output({rows, std::max<Index>(planes, 2)});
+  double* const values = output.mutable_data();
+  without_gil([&] {
+    descent_kernels().class_probabilities(scores.data(), rows, planes, logistic, values);
+  });
+  return output;
+}
+
 Loss to_loss(const Fields& loss) {
   return {.classifies = loss.flag("classifies"),
           .logistic = loss.flag("logistic"),
@@ -98,6 +109,7 @@ py::dict descend_planes(const Rows& rows, const Array<double>& targets, const py
 
 void bind_descent(py::module_& module) {
   module.def("column_statistics", column_statistics);
+  module.def("class_probabilities", class_probabilities);
   module.def("descend_planes", descend_planes);
 }
 

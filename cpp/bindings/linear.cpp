@@ -160,8 +160,28 @@ py::tuple sparse_ridge(const Rows& rows, const Array<double>& means, const Array
                             .diagonal = to_vector(diagonal),
                             .penalty = penalty};
   const std::vector<double> side = to_vector(right_side);
-  const auto [found, error] = without_gil([&] { return problem.solve(side, max_iterations); });
-  return py::make_tuple(to_array(found.values), found.iterations, error);
+  const auto [found, residual] = without_gil([&] { return problem.solve(side, max_iterations); });
+  return py::make_tuple(to_array(found.values), found.iterations, residual);
+}
+
+Array<double> row_products(const Rows& rows, const Rows& transposed) {
+  return to_array(
+      without_gil([&] { return linear_kernels().row_products(rows.table, transposed.table); }));
+}
+
+Array<double> leave_one_out(const Rows& features, const Rows& targets,
+                            const Array<double>& precisions, const py::kwargs& arguments) {
+  const Fields given(arguments);
+  Regression problem = to_regression(features, targets, precisions);
+  problem.shift = given.values("means");
+  const RidgePath path{.rotation = to_matrix(given.array("rotation")),
+                       .inverses = to_matrix(given.array("inverses")),
+                       .coefficients = to_matrix(given.array("coefficients")),
+                       .constant_leverage = given.number("constant_leverage")};
+  Array<double> output({features.table.rows, targets.table.columns, path.inverses.columns()});
+  double* const values = output.mutable_data();
+  without_gil([&] { linear_kernels().leave_one_out(problem, path, values); });
+  return output;
 }
 
 py::tuple variances(const py::dict& state, bool intercept) {
@@ -200,6 +220,8 @@ void bind_linear(py::module_& module) {
   module.def("unit_variances", variances);
   module.def("centred_products", centred_products);
   module.def("sparse_ridge", sparse_ridge);
+  module.def("row_products", row_products);
+  module.def("leave_one_out", leave_one_out);
   module.def("require_moderate", require_moderate, "rows"_a, "refuse_tiny"_a = true);
   module.attr("roundings_in_data") = roundings_in_data;
   module.def("predict_linear", predict);

@@ -77,8 +77,8 @@ class ColumnStatistics {
       double* const record = records + (4 * column);
       const double counted = value != 0 ? weight : 0;
       const double difference = value - record[3];
-      record[0] += counted * difference;
-      record[1] += counted * difference * difference;
+      using Pair = Vector<double, 2>;
+      store(record, load<double, 2>(record) + (Pair{1, difference} * (counted * difference)));
       record[2] += counted;
     });
   }

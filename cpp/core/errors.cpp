@@ -11,6 +11,11 @@ void reject_non_finite(char name, double value, Index row, Index column) {
                               ". Drop or impute such values first.");
 }
 
+void reject_indices(char name) {
+  throw std::invalid_argument(std::string(1, name) +
+                              " is a sparse matrix whose indices lie outside its shape.");
+}
+
 void reject_overflow() {
   throw std::invalid_argument(
       "The data hold values so large that their weighted squares overflow float64. "

@@ -10,6 +10,7 @@
 namespace mlopt {
 
 [[noreturn]] void reject_non_finite(char name, double value, Index row, Index column);
+[[noreturn]] void reject_indices(char name);
 [[noreturn]] void reject_overflow();
 [[noreturn]] void reject_underflow();
 

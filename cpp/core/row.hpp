@@ -163,15 +163,21 @@ struct SparseRow {
     return squared_norm();
   }
 
-  [[nodiscard]] double dot(const double* vector) const {
-    double totals[4] = {};
-    Index entry = 0;
-    for (; entry + 4 <= count; entry += 4) {
-      MLOPT_UNROLL
-      for (Index i = 0; i < 4; ++i) totals[i] += values[entry + i] * vector[indices[entry + i]];
+  [[nodiscard]] MLOPT_INLINE double dot(const double* vector) const {
+    if (count < lanes_of<double>) {
+      double total = 0;
+      for (Index entry = 0; entry < count; ++entry) total += values[entry] * vector[indices[entry]];
+      return total;
     }
-    for (; entry < count; ++entry) totals[0] += values[entry] * vector[indices[entry]];
-    return (totals[0] + totals[1]) + (totals[2] + totals[3]);
+    // The last vector overlaps the one before, and counts only its fresh lanes.
+    static constexpr double fresh[] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+    const Index last = count - lanes_of<double>;
+    Doubles total{};
+    Index entry = 0;
+    for (; entry < last; entry += lanes_of<double>)
+      total = multiply_add(widen(values + entry), gather(vector, indices + entry), total);
+    const Doubles rest = widen(values + last) * load(fresh + 8 - (entry - last));
+    return sum(multiply_add(rest, gather(vector, indices + last), total));
   }
 
   [[nodiscard]] Products products(const double* vector, const double* /*anchor*/) const {

@@ -123,15 +123,21 @@ class SparseReader {
  public:
   explicit SparseReader(const Table& table) : table_(table) {}
 
+  /// SciPy lets a matrix hold indices outside its shape, and kernels would follow them.
   MLOPT_INLINE SparseRow<Value> operator[](Index row) const {
     const Index* start = table_.row_starts + table_.stored_row(row);
-    return {static_cast<const Value*>(table_.values) + start[0], table_.column_indices + start[0],
+    const std::int32_t* indices = table_.column_indices;
+    if (start[1] > start[0] && (indices[start[0]] < 0 || indices[start[1] - 1] >= table_.columns))
+        [[unlikely]]
+      reject_indices(table_.name);
+    return {static_cast<const Value*>(table_.values) + start[0], indices + start[0],
             start[1] - start[0], table_.columns};
   }
 
   MLOPT_INLINE void prefetch(Index row) const {
-    __builtin_prefetch((*this)[row].values);
-    __builtin_prefetch((*this)[row].indices);
+    const Index start = table_.row_starts[table_.stored_row(row)];
+    __builtin_prefetch(static_cast<const Value*>(table_.values) + start);
+    __builtin_prefetch(table_.column_indices + start);
   }
 
   void expect_run(Index /*row*/, Index /*count*/) const {}

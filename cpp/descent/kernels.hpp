@@ -19,6 +19,10 @@ struct DescentKernels {
   /// Writes rows by outputs, in float64.
   void (*predict_network)(const Table& table, const Layers& layers, Architecture architecture,
                           double* output);
+  /// From the scores of one plane for two classes, or of each class against the rest. The link is
+  /// logistic, or else that of the modified Huber loss.
+  void (*class_probabilities)(const double* scores, Index rows, Index planes, bool logistic,
+                              double* output);
 };
 
 MLOPT_DECLARE_PER_LEVEL(extern const DescentKernels descent_entries)

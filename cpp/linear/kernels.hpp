@@ -23,6 +23,18 @@ struct Regression {
   bool partial = false;
 };
 
+/// Ridge fits for several penalties, in the eigenvectors of the centred Gram matrix.
+struct RidgePath {
+  /// Columns by eigenvectors.
+  Matrix rotation;
+  /// Eigenvectors by penalties: one over the eigenvalue plus the penalty.
+  Matrix inverses;
+  /// Eigenvectors by targets, and within each by penalties.
+  Matrix coefficients;
+  /// What the intercept adds to the leverage of a row of weight 1.
+  double constant_leverage = 0;
+};
+
 struct LinearKernels {
   std::unique_ptr<LinearPasses> (*local_passes)(const Regression& problem);
   Extended (*dot)(ExtendedSpan left, ExtendedSpan right, Index count);
@@ -32,6 +44,10 @@ struct LinearKernels {
   /// For sparse X and r = W (X vector + offset): X' r, and then the sum of r.
   std::vector<double> (*normal_product)(const Table& table, Weights weights, const double* vector,
                                         double offset);
+  /// The rows' Gram matrix. Both tables are sparse and float64.
+  Matrix (*row_products)(const Table& table, const Table& transposed);
+  /// Writes rows by targets by penalties, times the roots of the weights. The shift is the means.
+  void (*leave_one_out)(const Regression& problem, const RidgePath& path, double* output);
   /// Refuses NaN, infinity, and values whose squares overflow or, if asked, all underflow.
   void (*require_moderate)(const Table& table, bool refuse_tiny);
 };

@@ -19,7 +19,7 @@ std::pair<IterativeSolution, double> SparseRidge::solve(const std::vector<double
   const std::vector<double> image = (*this)(found.values);
   double squares = 0;
   for (Index i = 0; i < table.columns; ++i) squares += std::pow(right_side[i] - image[i], 2);
-  return {std::move(found), std::sqrt(squares) / penalty};
+  return {std::move(found), std::sqrt(squares)};
 }
 
 }  // namespace mlopt

@@ -19,7 +19,7 @@ struct SparseRidge {
   /// The matrix of the normal equations times a vector, in one pass.
   [[nodiscard]] std::vector<double> operator()(const std::vector<double>& vector) const;
 
-  /// Runs to the rounding level. The second value bounds the norm of the error.
+  /// Runs to the rounding level. The second value is the norm of the residual.
   [[nodiscard]] std::pair<IterativeSolution, double> solve(const std::vector<double>& right_side,
                                                            Index max_iterations) const;
 };

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from mlopt import _mlopt_core
 from mlopt._estimator import Estimator
+from mlopt._memory import require_memory
 from mlopt._result import Result
+from mlopt._scores import Classifier
 from mlopt._validation import Table
 
 
@@ -28,7 +29,7 @@ class PlaneModel(Estimator):
         return tags
 
 
-class PlaneClassifier(ClassifierMixin, PlaneModel):
+class PlaneClassifier(Classifier, PlaneModel):
     classes_: NDArray[Any]
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -40,6 +41,12 @@ class PlaneClassifier(ClassifierMixin, PlaneModel):
         """The class with the highest score."""
         codes = predicted_codes(self._plane_values(X))
         return self.classes_.take(codes)
+
+
+def check_plane_memory(table: Table, n_planes: int) -> None:
+    """Solvers hold some copies of each plane, and a value for each row and plane."""
+    n_bytes = n_planes * (80 * table.n_columns + 4 * table.n_rows)
+    require_memory(n_bytes, f"{n_planes} plane(s) on {table.n_rows} x {table.n_columns} values")
 
 
 def plane_values(coefficients: NDArray[Any], intercepts: Any, table: Table) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import exact
-from mlopt import LinearRegression, Ridge, lstsq
+from mlopt import LinearRegression, Ridge, RidgeCV, lstsq
 
 
 def dummies(n_rows, levels, seed):
@@ -140,9 +140,36 @@ def test_a_nearly_dependent_column_keeps_its_rank():
     assert LinearRegression().fit(X, y).rank_ == X.shape[1] - 3
 
 
-@pytest.mark.parametrize("alpha", [0.0, 1e-9])
-def test_large_sparse_tables_with_little_penalty_use_lsqr(alpha):
+def wide_sparse(dense_column):
+    X = sparse.random(400, 2300, 0.01, "csr", random_state=0)
+    return sparse.hstack([X, np.sin(np.arange(400))[:, None] + 1e6], "csr") if dense_column else X
+
+
+@pytest.mark.parametrize("dense_column", [False, True])
+@pytest.mark.parametrize("weights", [None, np.arange(400) % 4])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("kind", [LinearRegression, Ridge, RidgeCV])
+def test_wide_sparse_tables_match_dense_ones(kind, intercept, weights, dense_column):
+    X, y = wide_sparse(dense_column and intercept), np.cos(np.arange(400)) + 5
+    ours, dense = (kind(fit_intercept=intercept).fit(one, y, weights) for one in (X, X.toarray()))
+    assert exact.relative_error(ours.coef_, dense.coef_) < 1e-9
+    assert getattr(ours, "rank_", None) == getattr(dense, "rank_", None)
+
+
+def test_tall_sparse_tables_report_their_rank_or_fall_back_to_the_least_norm():
     X = sparse.random(9000, 2100, 0.004, "csr", random_state=0)
-    model = Ridge(alpha).fit(X, X @ np.arange(2100) + 7)
+    y = X @ np.arange(2100) + 7
+    idle = sparse.hstack([X, np.zeros((9000, 1)), np.full((9000, 1), 0.1)], "csr")
+    model = LinearRegression().fit(idle, y)
+    assert (model.result_.method, model.rank_) == ("conjugate gradients", 2100)
+    assert exact.relative_error(model.coef_, np.r_[np.arange(2100.0), 0, 0]) < 1e-11
+    model = LinearRegression().fit(sparse.hstack([X, 2 * X[:, 10]], "csr"), y)
+    assert model.result_.method == "LSQR"
+    assert model.coef_[[10, -1]] == pytest.approx([2, 4])
+
+
+def test_large_sparse_tables_with_little_penalty_use_lsqr():
+    X = sparse.random(9000, 2100, 0.004, "csr", random_state=0)
+    model = Ridge(1e-9).fit(X, X @ np.arange(2100) + 7)
     assert model.result_.method == "LSQR"
     assert exact.relative_error(model.coef_, np.arange(2100.0)) < 1e-8

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "core/elementary.hpp"
@@ -112,14 +113,21 @@ class Network {
                      : Strided<Value>{outputs[layer - 1][first], outputs[layer - 1].stride()};
       Value* const start = outputs[layer][first];
       const Index stride = outputs[layer].stride();
+      const bool hidden = layer + 1 < depth();
+      const bool has_tail = layer == 0 && layout_.has_tail();
+      // The commonest activation is applied while the sums are in registers.
+      const bool fused = hidden && !has_tail && activation_ == Activation::relu;
+      const Vector<Value> floor =
+          broadcast(fused ? Value{0} : -std::numeric_limits<Value>::infinity());
       multiply<Value>(left, {weights_[layer][0], weights_[layer].stride()},
                       {.rows = count, .depth = dense_rows(layer), .columns = units_[layer]},
                       [=](Index row, Index column, Vector<Value> sums) {
-                        store(start + (row * stride) + column, sums);
+                        store(start + (row * stride) + column, max(floor, sums));
                       });
       for (Index row = 0; row < count; ++row) {
-        if (layer == 0 && layout_.has_tail()) add_tail(inputs.tail(row), start + (row * stride));
-        if (layer + 1 < depth()) finish_hidden(start + (row * stride), units_[layer]);
+        if (has_tail) add_tail(inputs.tail(row), start + (row * stride));
+        if (hidden && !fused) activate_hidden(start + (row * stride), units_[layer]);
+        if (hidden) start[(row * stride) + units_[layer]] = 1;
       }
     }
   }
@@ -128,22 +136,35 @@ class Network {
   static constexpr Index width = lanes_of<Value>;
 
   void add_tail(SparseRow<Value> tail, Value* sums) const {
-    const Index count = units_[0];
-    tail.for_each([&](Index position, Value value) {
-      const Value* line = weights_[0][position];
-      for (Index i = 0; i < count; i += width)
-        store(sums + i, load(sums + i) + (value * load(line + i)));
-    });
+    Index unit = 0;
+    for (; unit + (7 * width) < units_[0]; unit += 8 * width) add_tail<8>(tail, unit, sums);
+    for (; unit + (3 * width) < units_[0]; unit += 4 * width) add_tail<4>(tail, unit, sums);
+    for (; unit + width < units_[0]; unit += 2 * width) add_tail<2>(tail, unit, sums);
+    if (unit < units_[0]) add_tail<1>(tail, unit, sums);
   }
 
-  MLOPT_INLINE void finish_hidden(Value* values, Index count) const {
+  template <int Vectors>
+  MLOPT_INLINE void add_tail(SparseRow<Value> tail, Index unit, Value* sums) const {
+    Vector<Value> totals[Vectors];
+    MLOPT_UNROLL
+    for (int i = 0; i < Vectors; ++i) totals[i] = load(sums + unit + (i * width));
+    tail.for_each([&, start = weights_[0][0] + unit, stride = weights_[0].stride()](
+                      Index position, Value value) MLOPT_INLINE_LAMBDA {
+      MLOPT_UNROLL
+      for (int i = 0; i < Vectors; ++i)
+        totals[i] += value * load(start + (position * stride) + (i * width));
+    });
+    MLOPT_UNROLL
+    for (int i = 0; i < Vectors; ++i) store(sums + unit + (i * width), totals[i]);
+  }
+
+  MLOPT_INLINE void activate_hidden(Value* values, Index count) const {
     const auto apply = [=]<Activation Kind>() MLOPT_INLINE_LAMBDA {
       for (Index i = 0; i < count; i += width) store(values + i, activate<Kind>(load(values + i)));
     };
     if (activation_ == Activation::relu) apply.template operator()<Activation::relu>();
     if (activation_ == Activation::tanh) apply.template operator()<Activation::tanh>();
     if (activation_ == Activation::logistic) apply.template operator()<Activation::logistic>();
-    values[count] = 1;
   }
 
   const Layout& layout_;

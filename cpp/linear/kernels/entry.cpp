@@ -1,9 +1,9 @@
 // The least-squares kernels for one level.
-#include <bit>
-
 #include "linear/kernels.hpp"
+#include "linear/kernels/leave_one_out.hpp"
 #include "linear/kernels/memory_passes.hpp"
 #include "linear/kernels/prediction.hpp"
+#include "linear/kernels/sparse_products.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -35,32 +35,6 @@ void require_moderate(const Table& table, bool refuse_tiny) {
     reject_underflow();
 }
 
-std::vector<double> normal_product(const Table& table, Weights weights, const double* vector,
-                                   double offset) {
-  const Index entries = table.rows * (1 + table.values_per_row());
-  const auto copies = static_cast<Index>(std::bit_floor(
-      static_cast<unsigned>(std::clamp<Index>(entries / (24 * table.columns), 2, 16))));
-  const Blocks stripes{.total = table.rows, .size = divide_up(table.rows, copies)};
-  Matrix sums(stripes.count(), table.columns + 1);
-  parallel_for(stripes.count(), 3.0 * static_cast<double>(entries), [&](Index stripe, int) {
-    double* const own = sums[stripe];
-    with_sparse_reader(table, [&](auto& reader) {
-      for (Index row = stripes.first(stripe); row < stripes.end(stripe); ++row) {
-        const auto values = reader[row];
-        values.fetch_beyond();
-        const double value = weights[row] * (values.dot(vector) + offset);
-        values.for_each([&](Index column, double entry) { own[column] += value * entry; });
-        own[table.columns] += value;
-      }
-    });
-  });
-  std::vector<double> total(sums.columns());
-  for (Index stripe = 0; stripe < sums.rows(); ++stripe) {
-    for (Index i = 0; i < sums.columns(); ++i) total[i] += sums[stripe][i];
-  }
-  return total;
-}
-
 }  // namespace
 
 const LinearKernels linear_entries{
@@ -68,6 +42,8 @@ const LinearKernels linear_entries{
     .dot = extended_dot,
     .predict = predict_linear,
     .normal_product = normal_product,
+    .row_products = row_products,
+    .leave_one_out = leave_one_out,
     .require_moderate = require_moderate,
 };
 

@@ -16,11 +16,12 @@ class ShiftedRows {
   static constexpr Index together = 4;
 
   /// `shift` is in the order of `Moments`, which has the constant first.
-  ShiftedRows(const Regression& problem, const std::vector<double>& shift)
+  ShiftedRows(const Regression& problem, const std::vector<double>& shift,
+              Index least_rows = together)
       : problem_(problem),
         shift_(shift.data() + 1),
         width_(round_up(std::ssize(shift), lanes)),
-        capacity_(together * std::clamp<Index>(400 / width_, 1, 16)),
+        capacity_(together * std::clamp<Index>(400 / width_, least_rows / together, 16)),
         values_(capacity_ * width_) {
     std::fill_n(values_.data(), capacity_ * width_, 0.0);
     for (Index row = 0; row < capacity_; ++row) values_[(row * width_) + std::ssize(shift) - 1] = 1;

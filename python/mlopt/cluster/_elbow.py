@@ -14,7 +14,7 @@ from mlopt._result import aligned_lines
 from mlopt._storage import Stored, public
 from mlopt.cluster._curve import InertiaCurve
 from mlopt.cluster._kmeans import KMeans
-from mlopt.cluster._source import check_enough_rows, source_of
+from mlopt.cluster._source import check_cluster_count, source_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,7 +87,7 @@ def elbow(
         listed = list(range(1, min(_DEFAULT_LAST_K, source.n_rows) + 1))
     else:
         listed = _checked_ks(ks, source.n_rows)
-        check_enough_rows(source, "max(ks)", listed[-1])
+    check_cluster_count(source, "max(ks)", listed[-1])
 
     curve = InertiaCurve(source, seed)
     elbows = curve.elbows_among(listed)

@@ -11,7 +11,7 @@ from mlopt._progress import Callback, observing
 from mlopt._result import Result
 from mlopt._storage import public
 from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
-from mlopt.cluster._source import Source, check_enough_rows, source_of
+from mlopt.cluster._source import Source, check_cluster_count, source_of
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import KMeansReport
@@ -109,7 +109,7 @@ class KMeans(CentreModel):
         refine = one_of("refine", self.refine, "auto", True, False)
         seed = seed_from(self.random_state)
         source = source_of(X, sample_weight)
-        check_enough_rows(source, "n_clusters", clusters)
+        check_cluster_count(source, "n_clusters", clusters)
         start, starts = self._starts(source, clusters, seed, several=10)
         if refine == "auto" and start == "given centres":
             refine = False

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mlopt import _mlopt_core
+from mlopt._memory import require_memory
 from mlopt._parameters import non_negative, whole_number
 from mlopt._result import Result
 from mlopt._validation import as_table, weighted_rows
@@ -38,7 +39,9 @@ def geometric_median(
         of a row that `x` equals, or None.
     """
     tolerance, max_iter = non_negative("tol", tol), whole_number("max_iter", max_iter)
-    rows = weighted_rows(as_table(X), sample_weight).rows
+    table = as_table(X)
+    require_memory(100 * table.n_columns, f"a search in {table.n_columns} columns")
+    rows = weighted_rows(table, sample_weight).rows
     report = _mlopt_core.geometric_median(rows, max_iter, tolerance)
     return Result(
         x=report["point"],

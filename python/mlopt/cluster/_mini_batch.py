@@ -12,7 +12,7 @@ from mlopt._result import Result
 from mlopt._storage import public
 from mlopt._validation import as_table
 from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
-from mlopt.cluster._source import MemorySource, check_enough_rows
+from mlopt.cluster._source import MemorySource, check_cluster_count
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import BatchReport, Summary
@@ -178,7 +178,7 @@ class MiniBatchKMeans(CentreModel):
         )
         if self.init_size is not None:
             size = max(whole_number("init_size", self.init_size), clusters)
-        check_enough_rows(source, "n_clusters", clusters)
+        check_cluster_count(source, "n_clusters", clusters)
         start, starts = self._starts(source, clusters, seed, several=3)
         options = _mlopt_core.KMeansOptions(
             **starts,

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
+from mlopt._memory import require_memory
 from mlopt._validation import Table, as_table, is_dask, weighted_rows
 
 if TYPE_CHECKING:
@@ -61,9 +62,11 @@ def inertia_of(rows: _mlopt_core.Rows, centres: NDArray[Any]) -> float:
     return _mlopt_core.inertia(rows, centres, _mlopt_core.nearest(rows, centres))
 
 
-def check_enough_rows(source: Source, name: str, clusters: int) -> None:
+def check_cluster_count(source: Source, name: str, clusters: int) -> None:
     if clusters > source.n_rows:
         counted = " Rows of weight 0 do not count." if source.is_weighted else ""
         raise ValueError(f"n_samples={source.n_rows} should be >= {name}={clusters}.{counted}")
     if clusters > 2**24:
         raise ValueError(f"{name} must be at most 2**24, got {clusters}.")
+    columns = source.table.n_columns
+    require_memory(48 * clusters * columns, f"{clusters} centres of {columns} columns")

@@ -17,19 +17,6 @@ class Holdout:
     targets: NDArray[Any]
     weights: NDArray[Any] | None
 
-    def accuracy(self, predictions: NDArray[Any]) -> float:
-        right = (predictions == self.targets).reshape(len(predictions), -1).all(axis=1)
-        return float(np.average(right, weights=self.weights))
-
-    def r_squared(self, predictions: NDArray[Any]) -> float:
-        targets = self.targets.reshape(predictions.shape)
-        spread = targets - np.average(targets, axis=0, weights=self.weights)
-        misses, totals = (
-            np.average(np.square(one), axis=0, weights=self.weights)
-            for one in (targets - predictions, spread)
-        )
-        return float(np.mean(1 - misses / np.where(totals > 0, totals, 1)))
-
 
 def hold_out(
     table: Table,

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from mlopt import _mlopt_core
 from mlopt._columns import Columns
 from mlopt._estimator import Estimator
 from mlopt._functions import Array
+from mlopt._memory import require_memory
 from mlopt._parameters import (
     flag,
     fraction,
@@ -99,6 +101,7 @@ class NetworkModel(Estimator):
     intercepts_: Layers
     loss_curve_: list[float]
     n_iter_: int
+    n_outputs_: int
     t_: int
     out_activation_: str
     result_: Result
@@ -126,11 +129,11 @@ class NetworkModel(Estimator):
         activation = one_of("activation", self.activation, *_ACTIVATIONS)
         return {"activation": _ACTIVATIONS.index(activation), "output": _OUTPUTS.index(output)}
 
-    def _outputs(self, X: Any) -> Array:
+    def _outputs(self, X: Any, linked: bool = True) -> Array:
+        """Unless `linked`, without the output's activation."""
         rows = self._table_like_training(X).rows
-        return _mlopt_core.predict_network(
-            rows, self._layers(), **self._architecture(self.out_activation_)
-        )
+        architecture = self._architecture(self.out_activation_ if linked else "identity")
+        return _mlopt_core.predict_network(rows, self._layers(), **architecture)
 
     def _train(self, lesson: Lesson, continuing: bool, streaming: bool) -> Self:
         options, seed, holdout = self._options(streaming), seed_from(self.random_state), None
@@ -221,7 +224,10 @@ class NetworkModel(Estimator):
             whole_number("Each of hidden_layer_sizes", size)
             for size in np.ravel(self.hidden_layer_sizes).tolist()
         ]
-        sizes, statistics = [lesson.table.n_columns, *hidden, lesson.n_outputs], lesson.statistics()
+        sizes = [lesson.table.n_columns, *hidden, lesson.n_outputs]
+        n_weights = sum(inputs * units for inputs, units in pairwise(sizes))
+        require_memory(48 * n_weights, f"training layers of sizes {sizes}")
+        statistics = lesson.statistics()
         if not continuing:
             return random_layers(sizes, self.activation, seed), units_for(statistics), statistics
         layers = self._layers()
@@ -252,7 +258,7 @@ class NetworkModel(Estimator):
     def _scorer(
         self, holdout: Holdout, units: NetworkUnits, output: str
     ) -> Callable[[Layers], float]:
-        architecture = self._architecture(output)
+        architecture = self._architecture("identity")
         return lambda layers: self._score(
             holdout,
             _mlopt_core.predict_network(holdout.rows, units.outwards(layers), **architecture),

@@ -4,11 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
+from mlopt import _mlopt_core
 from mlopt._functions import Array
 from mlopt._labels import classified_rows, continued_rows
 from mlopt._progress import Callback
+from mlopt._scores import Classifier, accuracy
 from mlopt._storage import public
 from mlopt._targets import several_targets
 from mlopt._validation import Table, as_table, weighted_rows
@@ -17,7 +18,7 @@ from mlopt.descent._mlp import Lesson, NetworkModel
 
 
 @public
-class MLPClassifier(ClassifierMixin, NetworkModel):
+class MLPClassifier(Classifier, NetworkModel):
     """A dense network trained on the cross-entropy, with no need to scale X.
 
     y holds one label for each row, or a column of 0 and 1 for each of several labels. The
@@ -105,20 +106,22 @@ class MLPClassifier(ClassifierMixin, NetworkModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class or, with several labels, 0 or 1 for each."""
-        codes = _codes(self._outputs(X), self.out_activation_)
+        codes = _codes(self._outputs(X, linked=False), self.out_activation_)
         return codes.astype(int) if codes.ndim == 2 else self.classes_.take(codes)
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability."""
-        outputs = self._outputs(X)
-        return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+        self._check_fitted()
+        if self.n_outputs_ > 1:
+            return self._outputs(X)
+        return _mlopt_core.class_probabilities(self._outputs(X, linked=False), True)
 
     def predict_log_proba(self, X: Any) -> Array:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
-        return holdout.accuracy(_codes(outputs, output))
+        return accuracy(holdout.targets, _codes(outputs, output), holdout.weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -129,7 +132,7 @@ class MLPClassifier(ClassifierMixin, NetworkModel):
 def _codes(outputs: Array, output: str) -> NDArray[Any]:
     if output == "softmax":
         return np.asarray(outputs.argmax(axis=1))
-    return ((outputs[:, 0] if outputs.shape[1] == 1 else outputs) > 0.5).view(np.uint8)
+    return ((outputs[:, 0] if outputs.shape[1] == 1 else outputs) > 0).view(np.uint8)
 
 
 def _one_label(table: Table, classes: NDArray[Any], codes: Any, weighted: Any) -> Lesson:

@@ -2,10 +2,11 @@
 
 from typing import Any, Self
 
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 
 from mlopt._functions import Array
 from mlopt._progress import Callback
+from mlopt._scores import Regressor, r_squared
 from mlopt._storage import public
 from mlopt._targets import several_targets
 from mlopt._validation import Table, as_table, weighted_rows
@@ -14,7 +15,7 @@ from mlopt.descent._mlp import Lesson, NetworkModel
 
 
 @public
-class MLPRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):
+class MLPRegressor(MultiOutputMixin, Regressor, NetworkModel):
     """A dense network trained on half the squared error, with no need to scale X or y.
 
     Parameters
@@ -135,4 +136,4 @@ class MLPRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):
         return Lesson(table, weighted, targets, "identity", targets.shape[1], None)
 
     def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
-        return holdout.r_squared(outputs)
+        return r_squared(holdout.targets, outputs, holdout.weights)

@@ -22,9 +22,10 @@ from mlopt._parameters import (
     seed_from,
     whole_number,
 )
-from mlopt._planes import PlaneModel, predicted_codes
+from mlopt._planes import PlaneModel, check_plane_memory, predicted_codes
 from mlopt._progress import Callback, observing
 from mlopt._result import Result
+from mlopt._scores import accuracy, r_squared
 from mlopt._validation import Table, WeightedRows, as_floats
 from mlopt.descent._frame import Frame
 from mlopt.descent._holdout import Holdout, hold_out
@@ -160,7 +161,9 @@ class StochasticModel(PlaneModel):
     def _fresh_progress(
         self, batch: Batch, options: dict[str, Any], coef: Any = None, intercept: Any = None
     ) -> dict[str, Any]:
-        planes = np.zeros((max(len(batch.plane_classes()), 1), batch.table.n_columns + 1))
+        n_planes = max(len(batch.plane_classes()), 1)
+        check_plane_memory(batch.table, n_planes)
+        planes = np.zeros((n_planes, batch.table.n_columns + 1))
         # Until the rows say more, the loss bends as it does at the targets' typical spread.
         bend = 0.25
         if batch.classes is None:
@@ -255,9 +258,9 @@ def _scorer(holdout: Holdout, frame: Frame, classifies: bool) -> Callable[[Array
     def score(planes: Array) -> float:
         planes = frame.outwards(planes)
         values = _mlopt_core.predict_linear(holdout.rows, planes[:, :-1], planes[:, -1])
-        return (
-            holdout.accuracy(predicted_codes(values)) if classifies else holdout.r_squared(values)
-        )
+        if classifies:
+            return accuracy(holdout.targets, predicted_codes(values), holdout.weights)
+        return r_squared(holdout.targets, values, holdout.weights)
 
     return score
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from mlopt import _mlopt_core
 from mlopt._functions import Array
 from mlopt._labels import classified_rows, continued_rows
 from mlopt._planes import PlaneClassifier
@@ -122,18 +123,7 @@ class SGDClassifier(PlaneClassifier, StochasticModel):
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, for the log and modified Huber losses."""
-        shares = self._plane_values(X)
-        if shares.shape[1] == 1:
-            shares = np.hstack([-shares, shares])
-        if self.loss == "log_loss":
-            np.exp(np.negative(shares.clip(-700, None, out=shares), out=shares), out=shares)
-            np.reciprocal(np.add(shares, 1, out=shares), out=shares)
-        else:
-            np.add(shares.clip(-1, 1, out=shares), 1, out=shares)
-        totals = np.einsum("ij->i", shares)
-        shares[totals == 0], totals[totals == 0] = 1, shares.shape[1]
-        shares /= totals[:, None]
-        return shares
+        return _mlopt_core.class_probabilities(self._plane_values(X), self.loss == "log_loss")
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:

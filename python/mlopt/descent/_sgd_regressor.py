@@ -2,10 +2,9 @@
 
 from typing import Any, Self
 
-from sklearn.base import RegressorMixin
-
 from mlopt._functions import Array
 from mlopt._progress import Callback
+from mlopt._scores import Regressor
 from mlopt._storage import public
 from mlopt._targets import one_target
 from mlopt._validation import Table, as_table, weighted_rows
@@ -14,7 +13,7 @@ from mlopt.descent._sgd import Batch, StochasticModel
 
 
 @public
-class SGDRegressor(RegressorMixin, StochasticModel):
+class SGDRegressor(Regressor, StochasticModel):
     """Minimises the weighted mean loss plus `alpha` times a penalty, with no need to scale X.
 
     Parameters

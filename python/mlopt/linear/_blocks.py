@@ -39,7 +39,7 @@ class BlockProblem:
         return _mlopt_core.provided_moments(self)
 
     def moments(self, extended: bool) -> "MomentsState":
-        check_width(self.table.n_columns)
+        check_width(self)
         question = functools.partial(_moments, self._target_name, extended)
         found = self._merged_moments(question, 1 + self.table.n_columns + self.n_targets)
         self._shift = found["shift"]

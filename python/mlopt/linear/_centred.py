@@ -1,6 +1,7 @@
 """A problem's weighted, centred design as NumPy blocks, so that no solver needs a copy of it."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt import _mlopt_core
-from mlopt.linear._problem import Problem
+from mlopt._validation import as_table
+from mlopt.linear._problem import Problem, check_gram_memory
 
 Array = NDArray[np.float64]
 
@@ -36,7 +38,17 @@ class CentredProblem:
         self._shares = weights / weights.sum() * intercept
         self.targets, self.target_means = self._centre(problem.targets.values[self._rows])
         self.means: Array = np.zeros(self.n_columns)
-        """Of the columns. Each pass over `column_blocks` fills them in."""
+        """Of the columns. For a dense X, each pass over `column_blocks` fills them in."""
+        self.stays_sparse = False
+        """Whether the means are so small that taking them off after a product costs no digits."""
+        if self.is_sparse:
+            means, variances, _ = _mlopt_core.column_statistics(features)
+            self.means = means * intercept
+            self.sparse_squares: Array = (variances + (means - self.means) ** 2) * weights.sum()
+            """The centred columns' squared norms."""
+            self.stays_sparse = bool(
+                np.all(100 * self.sparse_squares >= self.means**2 * weights.sum())
+            )
 
     def _centre(self, values: Any) -> tuple[Array, Array]:
         """The second subtraction takes away what rounding the mean left."""
@@ -47,12 +59,46 @@ class CentredProblem:
             block *= self.roots[:, None]
         return block, means
 
+    @cached_property
     def sparse_rows(self) -> Any:
         """The rows of positive weight, neither centred nor weighted."""
         rows = self._values if isinstance(self._rows, slice) else self._values[self._rows]
-        rows = rows.astype(np.float64, copy=False)
-        self.means = rows.T @ self._shares
-        return rows
+        return rows.astype(np.float64, copy=False)
+
+    def sparse_times(self, vector: Array) -> Array:
+        return np.asarray(self.roots * (self.sparse_rows @ vector - (self.means * vector).sum()))
+
+    def sparse_transposed_times(self, vector: Array) -> Array:
+        weighted = self.roots * vector
+        return np.asarray(self.sparse_rows.T @ weighted - self.means * weighted.sum())
+
+    def row_gram(self, penalty: float) -> tuple[Array, NDArray[np.bool_], float]:
+        """The rows' Gram matrix, the columns in it, and their squared noise.
+
+        A column is left out if it is constant up to rounding, and the penalty does not damp that.
+        """
+        check_gram_memory(self.n_rows)
+        if self.stays_sparse:
+            noise = self.noise(slice(None), self.sparse_squares)
+            return self._sparse_row_gram(), np.ones(self.n_columns, bool), np.square(noise).sum()
+        gram = np.zeros((self.n_rows, self.n_rows))
+        varying, squared_noise = np.empty(self.n_columns, bool), 0.0
+        for columns, block in self.column_blocks():
+            squares = np.einsum("ij,ij->j", block, block)
+            noise = self.noise(columns, squares)
+            varying[columns] = squares + penalty > noise**2
+            block[:, ~varying[columns]] = 0
+            squared_noise += np.square(noise[varying[columns]]).sum()
+            gram += block @ block.T
+        return gram, varying, squared_noise
+
+    def _sparse_row_gram(self) -> Array:
+        rows = self.sparse_rows
+        gram = _mlopt_core.row_products(as_table(rows).rows, as_table(rows.T).rows)
+        levels = rows @ self.means - np.square(self.means).sum() / 2
+        gram -= levels
+        gram -= levels[:, None]
+        return gram * np.outer(self.roots, self.roots) if self._weighted else gram
 
     def column_blocks(self) -> Iterator[tuple[slice, Array]]:
         values = self._values.tocsc() if self.is_sparse else self._values
@@ -61,27 +107,6 @@ class CentredProblem:
             columns = slice(first, first + width)
             block, self.means[columns] = self._centre(_dense(values[:, columns])[self._rows])
             yield columns, block
-
-    def row_blocks(self) -> Iterator[tuple[slice, Array]]:
-        """Centred by `means`, which `find_means` must have set."""
-        for rows, block in self._raw_row_blocks():
-            centred = block - self.means
-            if self._weighted:
-                centred *= self.roots[rows, None]
-            yield rows, centred
-
-    def find_means(self) -> None:
-        self.means = sum(
-            (self._shares[rows] @ block for rows, block in self._raw_row_blocks()),
-            np.zeros(self.n_columns),
-        )
-
-    def _raw_row_blocks(self) -> Iterator[tuple[slice, Any]]:
-        height = max(_BLOCK_VALUES // 4 // self.n_columns, 256)
-        for first in range(0, self.n_rows, height):
-            rows = slice(first, first + height)
-            stored = rows if isinstance(self._rows, slice) else self._rows[rows]
-            yield rows, _dense(self._values[stored])
 
     def noise(self, columns: slice, squares: Array) -> Array:
         """From centred columns' squared norms, the norms that may be no more than rounding."""

@@ -1,6 +1,6 @@
 """Least squares with more columns than rows, through the rows' Gram matrix."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import linalg
@@ -15,21 +15,14 @@ _ROUNDING = 2.0**-53
 
 def solve_dual(problem: CentredProblem, penalty: float) -> "LeastSquaresReport | None":
     """By Cholesky and refinement. None if the rows are dependent, or nearly so."""
-    gram = np.zeros((problem.n_rows, problem.n_rows))
-    varying = np.empty(problem.n_columns, bool)
-    squared_noise = 0.0
-    for columns, block in problem.column_blocks():
-        squares = np.einsum("ij,ij->j", block, block)
-        noise = problem.noise(columns, squares)
-        varying[columns] = squares + penalty > noise**2
-        block[:, ~varying[columns]] = 0
-        squared_noise += np.square(noise[varying[columns]]).sum()
-        gram += block @ block.T
+    gram, varying, squared_noise = problem.row_gram(penalty)
     # Centring empties the constant direction. Nothing has a part along it, so it can be refilled.
-    gram += np.trace(gram) / len(gram) * np.outer(problem.constant, problem.constant)
+    gram = linalg.blas.dger(
+        np.trace(gram) / len(gram), problem.constant, problem.constant, a=gram.T, overwrite_a=True
+    )
     gram[np.diag_indices_from(gram)] += penalty
-    norm = np.abs(gram).sum(axis=0).max()
-    factor, failed = linalg.lapack.dpotrf(gram.T, overwrite_a=True)
+    norm = linalg.lapack.dlange("1", gram)
+    factor, failed = linalg.lapack.dpotrf(gram, overwrite_a=True, clean=False)
     reciprocal = 0.0 if failed else linalg.lapack.dpocon(factor, norm)[0]
     if reciprocal < 1e-10 or reciprocal * norm < squared_noise:
         return None
@@ -40,10 +33,7 @@ def solve_dual(problem: CentredProblem, penalty: float) -> "LeastSquaresReport |
     for _ in range(steps):
         step = linalg.cho_solve((factor, False), slope, check_finite=False)
         duals += step
-        residuals = problem.targets.copy()
-        for columns, block in problem.column_blocks():
-            coefficients[:, columns] += step.T @ block * varying[columns]
-            residuals -= block @ coefficients[:, columns].T
+        residuals = _advance(problem, coefficients, step, varying)
         slope = residuals - penalty * duals
     return {
         "coefficients": coefficients,
@@ -55,6 +45,18 @@ def solve_dual(problem: CentredProblem, penalty: float) -> "LeastSquaresReport |
         "iterations": steps - 1,
         "method": "dual Cholesky" + (", refined against the data" if steps > 1 else ""),
     }
+
+
+def _advance(problem: CentredProblem, coefficients: Array, step: Array, varying: Any) -> Array:
+    """Add a step of the duals to the coefficients, and return the residuals."""
+    if problem.stays_sparse:
+        coefficients += [problem.sparse_transposed_times(one) for one in step.T]
+        return problem.targets - np.array([problem.sparse_times(one) for one in coefficients]).T
+    residuals = problem.targets.copy()
+    for columns, block in problem.column_blocks():
+        coefficients[:, columns] += step.T @ block * varying[columns]
+        residuals -= block @ coefficients[:, columns].T
+    return residuals
 
 
 def solve_by_svd(problem: CentredProblem, penalty: float) -> "LeastSquaresReport":

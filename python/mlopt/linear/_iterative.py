@@ -14,66 +14,78 @@ if TYPE_CHECKING:
 _ITERATION_LIMIT = 7
 
 
-def solve_iteratively(
+def solve_by_conjugate_gradients(
+    problem: CentredProblem, penalty: float, max_iter: int | None
+) -> "LeastSquaresReport | None":
+    """On the scaled normal equations. None unless the error is known to be within 1e-10.
+
+    The gradient over the penalty bounds the error. With no penalty, it is measured on a random
+    problem whose answer is known, which also shows that the columns are independent.
+    """
+    squares = problem.sparse_squares
+    varying = squares + penalty > problem.noise(slice(None), squares) ** 2
+    diagonal = np.where(varying, squares + penalty, np.inf)
+
+    def solve(side: Array) -> tuple[Array, int, float]:
+        system = problem.features, problem.means, diagonal, penalty
+        return _mlopt_core.sparse_ridge(*system, side, max_iter or 1000)
+
+    def error_on_a_known_answer() -> float:
+        sizes = np.sqrt(np.where(varying, diagonal, 1))
+        known = np.random.default_rng(0).normal(size=problem.n_columns) * varying / sizes
+        side = problem.sparse_transposed_times(problem.sparse_times(known))
+        return float(np.abs((solve(side)[0] - known) * sizes).max())
+
+    if not penalty and (
+        problem.n_rows <= varying.sum() or (error := error_on_a_known_answer()) > 1e-10
+    ):
+        return None
+    runs = [solve(problem.sparse_transposed_times(target)) for target in problem.targets.T]
+    solutions, steps, residuals = map(np.array, zip(*runs, strict=True))
+    if penalty:
+        error = np.max(residuals / penalty / np.linalg.norm(solutions, axis=1).clip(1e-300))
+    if not error <= 1e-10 or (not penalty and steps.max() == (max_iter or 1000)):
+        return None
+    return _report(
+        problem,
+        solutions,
+        # Conjugate gradients gain a factor of e^2 in about as many steps as the condition number.
+        condition=max(2 * steps.max() / -np.log(1e-14), 1.0),
+        error_estimate=max(float(error), 2.0**-53),
+        iterations=int(steps.max()),
+        method="conjugate gradients",
+        rank=None if penalty else int(varying.sum()),
+    )
+
+
+def solve_by_lsqr(
     problem: CentredProblem, penalty: float, max_iter: int | None
 ) -> "LeastSquaresReport":
-    """Runs to the rounding level. From a zero start, LSQR finds the minimum-norm solution."""
-    rows, roots = problem.sparse_rows(), problem.roots
-
-    def forward(vector: Array) -> Any:
-        return roots * (rows @ vector - (problem.means * vector).sum())
-
-    def backward(vector: Array) -> Any:
-        return rows.T @ (roots * vector) - problem.means * (roots * vector).sum()
-
-    def report(coefficients: Array, **figures: Any) -> Any:
-        residuals = problem.targets - np.array([forward(one) for one in coefficients]).T
-        return figures | {
-            "coefficients": coefficients,
-            "intercepts": problem.intercepts(coefficients),
-            "residual_squares": np.square(residuals).sum(axis=0),
-            "rank": None,
-        }
-
-    if penalty > 0:
-        sides = [backward(target) for target in problem.targets.T]
-        coefficients, figures = _conjugate_gradients(problem, rows, sides, penalty, max_iter)
-        if figures["error_estimate"] <= 1e-10:
-            return cast("LeastSquaresReport", report(coefficients, **figures))
-
-    design = LinearOperator(rows.shape, forward, backward, dtype=np.float64)
+    """Runs to the rounding level. From a zero start, it finds the minimum-norm solution."""
+    products = problem.sparse_times, problem.sparse_transposed_times
+    design = LinearOperator((problem.n_rows, problem.n_columns), *products, dtype=np.float64)
     options = {"atol": 1e-14, "btol": 1e-14, "conlim": 1e14, "iter_lim": max_iter or 10_000}
     runs = [lsqr(design, target, np.sqrt(penalty), **options) for target in problem.targets.T]
-    found = report(
+    return _report(
+        problem,
         np.array([run[0] for run in runs]),
         condition=max(_condition(run) for run in runs),
         error_estimate=max(_error(run) for run in runs),
         iterations=max(run[2] for run in runs),
         method="LSQR",
         status="max_iter" if any(run[1] == _ITERATION_LIMIT for run in runs) else "stalled",
+        rank=None,
     )
-    return cast("LeastSquaresReport", found)
 
 
-def _conjugate_gradients(
-    problem: CentredProblem, rows: Any, sides: list[Array], penalty: float, max_iter: int | None
-) -> tuple[Array, dict[str, Any]]:
-    """On the scaled normal equations. The gradient over the penalty bounds the error."""
-    weights = problem.roots**2
-    squares = rows.power(2).T @ weights - weights.sum() * problem.means**2
-    system = problem.features, problem.means, squares.clip(0) + penalty, penalty
-    runs = [_mlopt_core.sparse_ridge(*system, side, max_iter or 1000) for side in sides]
-    solutions, steps, errors = map(np.array, zip(*runs, strict=True))
-    error = np.max(errors / np.linalg.norm(solutions, axis=1).clip(1e-300), initial=2.0**-53)
-    iterations = int(steps.max())
-    # Conjugate gradients gain a factor of e^2 in about as many steps as the condition number.
-    condition = max(2 * iterations / -np.log(1e-14), 1.0)
-    return solutions, {
-        "condition": condition,
-        "error_estimate": float(error),
-        "iterations": iterations,
-        "method": "conjugate gradients",
+def _report(problem: CentredProblem, coefficients: Array, **figures: Any) -> "LeastSquaresReport":
+    residuals = problem.targets - np.array([problem.sparse_times(one) for one in coefficients]).T
+    found = {
+        "coefficients": coefficients,
+        "intercepts": problem.intercepts(coefficients),
+        "residual_squares": np.square(residuals).sum(axis=0),
     }
+    return cast("LeastSquaresReport", found | figures)
 
 
 def _condition(run: tuple[Any, ...]) -> float:

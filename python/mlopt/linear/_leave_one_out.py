@@ -3,54 +3,67 @@
 import numpy as np
 from scipy import linalg
 
+from mlopt import _mlopt_core
 from mlopt.linear._centred import Array, CentredProblem
+from mlopt.linear._problem import Problem, check_gram_memory
 
 LARGEST_FACTORISATION = 16_000
 
 
-def leave_one_out_residuals(problem: CentredProblem, alphas: Array) -> Array:
+def leave_one_out_residuals(problem: Problem, intercept: bool, alphas: Array) -> Array:
     """Rows by targets by alphas, each multiplied by the root of its row's weight."""
-    size = min(problem.n_rows, problem.n_columns)
+    n_rows, n_columns = problem.weighted.n_rows, problem.table.n_columns
+    size = min(n_rows, n_columns)
     if size > LARGEST_FACTORISATION:
         raise ValueError(
             f"Leave-one-out needs X to have at most {LARGEST_FACTORISATION} rows or columns, "
             f"got {size} or more of each. Pass cv=5 instead."
         )
-    return (_from_columns if problem.n_rows > problem.n_columns + 1 else _from_rows)(
-        problem, alphas
+    check_gram_memory(size + problem.n_targets)
+    if n_rows > n_columns + 1:
+        return _from_columns(problem, intercept, alphas)
+    return _from_rows(CentredProblem(problem, intercept), alphas)
+
+
+def _from_columns(problem: Problem, intercept: bool, alphas: Array) -> Array:
+    """A residual grows by 1 / (1 - leverage) when its row is left out."""
+    arguments, size = problem.kernel_arguments(), problem.table.n_columns
+    moments = _mlopt_core.measure_moments(*arguments, extended=False)
+    weight = moments["high"][0, 0]
+    means = moments["shift"] + moments["high"][0] / weight
+    products = _mlopt_core.centred_products(moments)[1:, 1:]
+    if not intercept:
+        products, means = products + weight * np.outer(means[1:], means[1:]), 0 * means
+    eigenvalues, rotation = _eigenpairs(products[:size, :size])
+    inverses = 1 / (eigenvalues[:, None] + alphas)
+    # NumPy's BLAS has threads of its own, which would then spin beside SciPy's.
+    turned = np.einsum("ij,it->jt", rotation, products[:size, size:])
+    coefficients = turned[:, :, None] * inverses[:, None, :]
+    return _mlopt_core.leave_one_out(
+        *arguments,
+        means=means,
+        rotation=rotation,
+        inverses=inverses,
+        coefficients=coefficients.reshape(size, -1),
+        constant_leverage=intercept / weight,
     )
 
 
-def _from_columns(problem: CentredProblem, alphas: Array) -> Array:
-    """A residual grows by 1 / (1 - leverage) when its row is left out."""
-    problem.find_means()
-    gram = np.zeros((problem.n_columns, problem.n_columns))
-    products = np.zeros((problem.n_columns, problem.targets.shape[1]))
-    for rows, block in problem.row_blocks():
-        gram += block.T @ block
-        products += block.T @ problem.targets[rows]
-    # The singular values of a root keep twice the digits that eigenvalues would lose to units.
-    norms = np.sqrt(np.diag(gram))
-    norms[norms == 0] = 1
+def _eigenpairs(gram: Array) -> tuple[Array, Array]:
+    """The singular values of a root keep twice the digits that eigenvalues would lose to units."""
+    norms = np.sqrt(np.diag(gram).clip(0))
+    norms[norms == 0] = norms.max() or 1
+    if norms.max() < 100 * norms.min():
+        eigenvalues, vectors = linalg.eigh(gram, driver="evd")
+        return eigenvalues.clip(0), vectors
     eigenvalues, vectors = linalg.eigh(gram / np.outer(norms, norms), driver="evd")
     _, values, right = linalg.svd(np.sqrt(eigenvalues.clip(0))[:, None] * vectors.T * norms)
-    inverses = 1 / (values[:, None] ** 2 + alphas)
-    coefficients = (right @ products)[:, :, None] * inverses[:, None, :]
-
-    residuals = np.empty((*problem.targets.shape, len(alphas)))
-    for rows, block in problem.row_blocks():
-        rotated = block @ right.T
-        unexplained = 1 - rotated**2 @ inverses - problem.constant[rows, None] ** 2
-        misses = problem.targets[rows, :, None] - np.tensordot(rotated, coefficients, 1)
-        residuals[rows] = misses / unexplained[:, None, :]
-    return residuals
+    return values**2, right.T
 
 
 def _from_rows(problem: CentredProblem, alphas: Array) -> Array:
     """A residual is the dual coefficient over the diagonal of the inverse Gram matrix."""
-    gram = np.zeros((problem.n_rows, problem.n_rows))
-    for _, block in problem.column_blocks():
-        gram += block @ block.T
+    gram, _, _ = problem.row_gram(np.inf)
     # The intercept's direction is not penalised. Lifting it above the rest singles it out.
     gram += (2 * np.trace(gram) or 1) * np.outer(problem.constant, problem.constant)
     eigenvalues, vectors = linalg.eigh(gram, driver="evd")

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
 from mlopt._parameters import one_of
 from mlopt._planes import PlaneModel, plane_values
+from mlopt._scores import Regressor, check_targets, explained_share
 from mlopt._validation import Table, is_dask
 from mlopt.linear._moments import Moments
 from mlopt.linear._problem import AnyProblem, Problem, check_width, problem_of, to_result
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport
 
 
-class LinearModel(MultiOutputMixin, RegressorMixin, PlaneModel):
+class LinearModel(MultiOutputMixin, Regressor, PlaneModel):
     fit_intercept: bool
 
     def predict(self, X: Any) -> Any:
@@ -33,21 +34,17 @@ class LinearModel(MultiOutputMixin, RegressorMixin, PlaneModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, averaged over the targets."""
         if not is_dask(X):
-            return float(super().score(X, y, sample_weight))
+            return super().score(X, y, sample_weight)
         from mlopt.linear._blocks import BlockProblem
 
         self._check_columns(X)
         problem = BlockProblem(X, y, sample_weight, ("X", "y"))
-        if problem.n_targets != len(np.atleast_2d(self.coef_)):
-            raise ValueError(
-                f"y must have {len(np.atleast_2d(self.coef_))} columns, got {problem.n_targets}."
-            )
+        check_targets(problem.n_targets, len(np.atleast_2d(self.coef_)))
         moments = Moments._of(problem, problem.residual_moments(self._predictor()))
         unexplained, total = np.split(moments.cross_products.diagonal(), 2)
-        unexplained = unexplained + moments.weight * moments.means[: len(total)] ** 2
-        # As in scikit-learn, a constant y scores 1 if it is met exactly and 0 otherwise.
-        shares = np.divide(unexplained, total, out=np.sign(unexplained), where=total > 0)
-        return float(1 - shares.mean())
+        return explained_share(
+            unexplained + moments.weight * moments.means[: len(total)] ** 2, total
+        )
 
     def _predictor(self) -> Callable[[Table], NDArray[np.float64]]:
         self._check_fitted()
@@ -86,7 +83,7 @@ class PenalisedLeastSquares(LinearModel):
         table, intercept = problem.table, self._has_intercept()
         keep = one_of("statistics", self.statistics, True, False) or table.n_columns <= NARROW
         if keep:
-            check_width(table.n_columns)
+            check_width(problem)
         moments = None
 
         def solve_with(penalty: float) -> "LeastSquaresReport":

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from mlopt._memory import require_memory
 from mlopt._mlopt_core import Rows, measure_moments
+from mlopt._planes import check_plane_memory
 from mlopt._result import Result
 from mlopt._validation import Table, WeightedRows, as_table, as_targets, is_dask, weighted_rows
 
@@ -31,6 +33,7 @@ class Problem:
     @classmethod
     def of(cls, table: Table, y: Any, sample_weight: Any, name: str = "y") -> "Problem":
         targets, flat = as_targets(y, table.n_rows, name)
+        check_plane_memory(table, targets.n_columns)
         return cls(table, weighted_rows(table, sample_weight), targets, flat)
 
     @property
@@ -39,7 +42,7 @@ class Problem:
 
     def measure(self) -> "MomentsState":
         """The moments, in extended precision."""
-        check_width(self.table.n_columns)
+        check_width(self)
         return measure_moments(*self.kernel_arguments())
 
     def kernel_arguments(self) -> tuple[Rows, Rows, NDArray[np.float64]]:
@@ -59,12 +62,18 @@ def problem_of(
     return BlockProblem(X, y, sample_weight, names)
 
 
-def check_width(n_columns: int) -> None:
+def check_width(problem: AnyProblem) -> None:
+    n_columns = problem.table.n_columns
     if n_columns > MOST_COLUMNS:
         raise ValueError(
             f"Moments take 16 bytes for each pair of columns, so they are limited to "
             f"{MOST_COLUMNS} columns. X has {n_columns}."
         )
+    check_gram_memory(n_columns + problem.n_targets)
+
+
+def check_gram_memory(size: int) -> None:
+    require_memory(24 * size**2, f"the cross-products of {size} rows or columns")
 
 
 def to_result(

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from mlopt._parameters import one_of
 from mlopt._storage import public
 from mlopt._validation import as_table
-from mlopt.linear._centred import Array, CentredProblem
+from mlopt.linear._centred import Array
 from mlopt.linear._leave_one_out import leave_one_out_residuals
 from mlopt.linear._model import LinearModel
 from mlopt.linear._problem import Problem
@@ -97,16 +97,18 @@ class RidgeCV(LinearModel):
     def _leave_one_out(self, problem: Problem, alphas: Array) -> tuple[Array, dict[str, Any]]:
         if problem.weighted.n_rows < 2:
             raise ValueError("Leave-one-out needs 2 rows of non-zero weight, got n_samples = 1.")
-        centred = CentredProblem(problem, self._has_intercept())
-        residuals = leave_one_out_residuals(centred, alphas)
+        residuals = leave_one_out_residuals(problem, self._has_intercept(), alphas)
         kept = slice(None) if problem.weighted.kept is None else problem.weighted.kept
         separately = self.alpha_per_target and residuals.shape[1] > 1
         if self.scoring is None:
             values = np.square(residuals, out=residuals)
-            scores = -values.mean(axis=0 if separately else (0, 1))
+            scores = -np.einsum("ijk->jk", values) / len(values)
+            scores = scores if separately else scores.mean(axis=0)
         else:
             truth = problem.targets.values[kept]
-            values = truth[:, :, None] - residuals / centred.roots[:, None, None]
+            if problem.weighted.weights is not None:
+                residuals /= np.sqrt(problem.weighted.weights, dtype=np.float64)[:, None, None]
+            values = truth[:, :, None] - residuals
             parts = list(range(truth.shape[1])) if separately or problem.flat else [slice(None)]
             by_part = [self._scores(values[:, one], truth[:, one], problem) for one in parts]
             scores = np.array(by_part if separately else by_part[0])

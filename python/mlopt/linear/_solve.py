@@ -10,8 +10,8 @@ from mlopt import _mlopt_core
 from mlopt._result import Result
 from mlopt.linear._centred import CentredProblem
 from mlopt.linear._dual import solve_by_svd, solve_dual
-from mlopt.linear._iterative import solve_iteratively
-from mlopt.linear._problem import AnyProblem, Problem, problem_of, to_result
+from mlopt.linear._iterative import solve_by_conjugate_gradients, solve_by_lsqr
+from mlopt.linear._problem import AnyProblem, Problem, check_gram_memory, problem_of, to_result
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport, MomentsState
@@ -56,18 +56,22 @@ def solve(
     n_rows, n_columns = problem.weighted.n_rows, problem.table.n_columns
     is_sparse = problem.table.is_sparse
     if n_columns <= (LARGEST_SPARSE_GRAM if is_sparse else max(n_rows, LARGEST_WIDE_GRAM)):
+        check_gram_memory(n_columns + problem.n_targets)
         arguments = problem.kernel_arguments()
         return _mlopt_core.least_squares(*arguments, intercept, penalty, keep_moments)
 
     centred = CentredProblem(problem, intercept)
-    report = None
-    if not is_sparse or (n_rows < n_columns and n_rows**2 * n_columns < 1e10):
-        report = solve_dual(centred, penalty)
-    if report is None:
+    if not is_sparse:
+        report = solve_dual(centred, penalty) or solve_by_svd(centred, penalty)
+    else:
+        few_rows = n_rows < n_columns and n_rows**2 * n_columns < 1e10
         report = (
-            solve_iteratively(centred, penalty, max_iter)
-            if is_sparse
-            else solve_by_svd(centred, penalty)
+            (
+                n_rows > LARGEST_WIDE_GRAM
+                and solve_by_conjugate_gradients(centred, penalty, max_iter)
+            )
+            or (few_rows and solve_dual(centred, penalty))
+            or solve_by_lsqr(centred, penalty, max_iter)
         )
     return report, problem.measure() if keep_moments else None
 

@@ -10,7 +10,7 @@ from mlopt import _mlopt_core
 from mlopt._functions import Array
 from mlopt._labels import Codes, classified_rows
 from mlopt._parameters import one_of, positive, seed_from
-from mlopt._planes import PlaneClassifier, predicted_codes
+from mlopt._planes import PlaneClassifier, check_plane_memory, predicted_codes
 from mlopt._progress import Callback, observing
 from mlopt._storage import public
 from mlopt._validation import WeightedRows, as_table
@@ -102,6 +102,7 @@ class ZeroOneClassifier(PlaneClassifier):
         options = search_options(self.search, self.n_perturbations, self.step, self.max_evaluations)
         table = as_table(X)
         classes, codes, weighted = classified_rows(table, y, sample_weight, self.class_weight)
+        check_plane_memory(table, len(classes) if len(classes) > 2 else 1)
         with observing("ZeroOneClassifier", self.verbose, self.callback) as observer:
             planes, start, scales, report = _mlopt_core.search_classifier(
                 weighted.rows, codes, len(classes), loss, alpha, options, seed, observer

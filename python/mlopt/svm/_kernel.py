@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import RegressorMixin
 
 from mlopt import _mlopt_core
 from mlopt._columns import Columns
@@ -15,6 +14,7 @@ from mlopt._functions import Array
 from mlopt._parameters import non_negative, one_of, positive, real, whole_number
 from mlopt._progress import Callback, Observer, observing
 from mlopt._result import Result
+from mlopt._scores import Regressor
 from mlopt._storage import public
 from mlopt._validation import Table, as_table
 from mlopt.svm._problem import Problem, to_result
@@ -23,7 +23,7 @@ _KINDS = ("rbf", "poly", "precomputed")
 
 
 @public
-class SVR(RegressorMixin, Estimator):
+class SVR(Regressor, Estimator):
     """Epsilon-insensitive regression in a kernel's space, with its duality gap.
 
     Parameters

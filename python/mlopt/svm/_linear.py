@@ -3,18 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from mlopt._functions import Array
 from mlopt._parameters import flag, one_of, positive, whole_number
 from mlopt._planes import PlaneModel
 from mlopt._progress import Callback, observing
+from mlopt._scores import Regressor
 from mlopt._storage import public
 from mlopt.svm._problem import Problem, to_result
 
 
 @public
-class LinearSVR(RegressorMixin, PlaneModel):
+class LinearSVR(Regressor, PlaneModel):
     """Minimises |coef_|^2 / 2 plus `C` times the weighted sum of the errors beyond `epsilon`.
 
     Parameters

@@ -11,6 +11,7 @@ from mlopt import _mlopt_core
 from mlopt._columns import Columns
 from mlopt._functions import Array
 from mlopt._parameters import non_negative, positive
+from mlopt._planes import check_plane_memory
 from mlopt._progress import Observer
 from mlopt._result import Result
 from mlopt._targets import one_target
@@ -41,6 +42,7 @@ class Problem:
     ) -> "Problem":
         C, epsilon = positive("C", C), non_negative("epsilon", epsilon)
         table = as_table(X)
+        check_plane_memory(table, 1)
         weighted = weighted_rows(table, sample_weight)
         targets = one_target(y, table, weighted)
         sample = np.sort(targets[:: max(1, len(targets) // 256)])

@@ -1,0 +1,80 @@
+"""R squared and accuracy, and the `score` methods that give them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from mlopt import _mlopt_core
+from mlopt._validation import as_targets, weighted_rows
+
+
+def explained_share(unexplained: NDArray[Any], total: NDArray[Any]) -> float:
+    """The mean R squared. As in scikit-learn, a constant y scores 1 if it is met, and else 0."""
+    return float(
+        1 - np.divide(unexplained, total, out=np.sign(unexplained), where=total > 0).mean()
+    )
+
+
+def r_squared(truth: NDArray[Any], predictions: NDArray[Any], weights: Any) -> float:
+    """The weights are positive, or None."""
+    truth = truth.reshape(len(truth), -1).astype(np.float64, copy=False)
+    spread = truth - truth[0]  # So that a constant y has none, whatever the rounding of its mean.
+    spread -= np.average(spread, axis=0, weights=weights)
+    misses = truth - predictions.reshape(truth.shape)
+    return explained_share(
+        *(
+            np.einsum("ij,ij->j", one, one if weights is None else one * weights[:, None])
+            for one in (misses, spread)
+        )
+    )
+
+
+def accuracy(truth: NDArray[Any], predictions: NDArray[Any], weights: Any) -> float:
+    """With several labels, all of a row's must be right."""
+    right = predictions == truth
+    right = right if right.ndim == 1 else right.all(axis=1)
+    return float(
+        np.count_nonzero(right) / len(right)
+        if weights is None
+        else np.average(right, weights=weights)
+    )
+
+
+class Regressor(RegressorMixin):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared, averaged over the targets. NaN for a single row."""
+        predictions = self.predict(X)
+        targets, _ = as_targets(y, len(predictions), "y")
+        check_targets(targets.n_columns, predictions[0].size)
+        weighted, truth = weighted_rows(targets, sample_weight), targets.values
+        if weighted.kept is not None:
+            truth, predictions = truth[weighted.kept], predictions[weighted.kept]
+        with np.errstate(all="ignore"):
+            found = r_squared(truth, predictions, weighted.weights)
+        if not np.isfinite(truth).all() or not np.isfinite(found):
+            _mlopt_core.require_moderate(weighted.rows)
+        return found if targets.n_rows > 1 else np.nan
+
+
+class Classifier(ClassifierMixin):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose label is predicted."""
+        predictions, truth = self.predict(X), np.asarray(y)
+        kinds = {truth.dtype.kind, predictions.dtype.kind}
+        if (
+            sample_weight is None
+            and truth.shape == predictions.shape
+            and (kinds <= set("biu") or kinds == {"U"})
+        ):
+            return accuracy(truth, predictions, None)
+        # Other labels may be missing, continuous or of mixed types, and need vetting.
+        from sklearn.metrics import accuracy_score
+
+        return float(accuracy_score(y, predictions, sample_weight=sample_weight))
+
+
+def check_targets(given: int, fitted: int) -> None:
+    if given != fitted:
+        raise ValueError(f"y must have {fitted} column(s), as in the fit, got {given}.")
