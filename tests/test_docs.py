@@ -13,19 +13,10 @@ SAMPLE = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if SAMPLE.search(page.read_text())], ids=lambda page: page.name
-)
-def test_the_samples_of_a_page_run_in_order(page, tmp_path, monkeypatch, request):
-    """A comment that starts with `# ->` gives the value of the expression before it."""
+@pytest.fixture(autouse=True)
+def every_picture_is_in_the_manual(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for sample in SAMPLE.findall(page.read_text()):
-        checked = re.sub(
-            r"^(\S.*?)  # -> (.*)$", r"assert str(\1) == r'\2', \1", sample, flags=re.MULTILINE
-        )
-        exec(compile(checked, page.name, "exec"), names)
-    pyplot.close("all")
+    yield
     for picture in tmp_path.glob("*.png"):
         stored = ROOT / "docs" / "images" / picture.name
         if request.config.getoption("--redraw"):
@@ -34,8 +25,22 @@ def test_the_samples_of_a_page_run_in_order(page, tmp_path, monkeypatch, request
 
 
 @pytest.mark.parametrize(
+    "page", [page for page in PAGES if SAMPLE.search(page.read_text())], ids=lambda page: page.name
+)
+def test_the_samples_of_a_page_run_in_order(page):
+    """A comment that starts with `# ->` gives the value of the expression before it."""
+    names = {}
+    for sample in SAMPLE.findall(page.read_text()):
+        checked = re.sub(
+            r"^(\S.*?)  # -> (.*)$", r"assert str(\1) == r'\2', \1", sample, flags=re.MULTILINE
+        )
+        exec(compile(checked, page.name, "exec"), names)
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize(
     "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda one: one.name
 )
-def test_an_example_runs(script, tmp_path):
-    ran = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+def test_an_example_runs(script):
+    ran = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr

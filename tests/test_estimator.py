@@ -1,4 +1,5 @@
 import pytest
+from sklearn import cluster, linear_model, neural_network, svm
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mlopt
@@ -36,3 +37,12 @@ RANDOM = [
 )
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("estimator", EXACT + RANDOM, ids=lambda one: type(one).__name__)
+def test_every_parameter_of_the_namesake_is_accepted(estimator):
+    name = type(estimator).__name__
+    homes = [home for home in (cluster, linear_model, neural_network, svm) if hasattr(home, name)]
+    assert len(homes) == (name != "ZeroOneClassifier")
+    for home in homes:
+        assert getattr(home, name)().get_params().keys() <= estimator.get_params().keys()

@@ -14,7 +14,7 @@ constexpr int most_repeats = 1000;
 
 class CoordinateDescent {
  public:
-  CoordinateDescent(Landscape& landscape, DescentOptions options, Random& random)
+  CoordinateDescent(Landscape& landscape, CoordinateOptions options, Random& random)
       : landscape_(landscape),
         options_(options),
         random_(random),
@@ -101,7 +101,7 @@ class CoordinateDescent {
   }
 
   Landscape& landscape_;
-  DescentOptions options_;
+  CoordinateOptions options_;
   Random& random_;
   std::vector<Index> order_;
   Direction direction_;
@@ -110,7 +110,7 @@ class CoordinateDescent {
 
 }  // namespace
 
-Location descend_coordinates(Landscape& landscape, DescentOptions options, Random& random) {
+Location descend_coordinates(Landscape& landscape, CoordinateOptions options, Random& random) {
   return CoordinateDescent(landscape, options, random).run();
 }
 

@@ -7,7 +7,7 @@
 
 namespace mlopt {
 
-struct DescentOptions {
+struct CoordinateOptions {
   /// The fixed increment, or 0 for line searches.
   double step = 0;
   Index max_evaluations = std::numeric_limits<Index>::max();
@@ -15,6 +15,6 @@ struct DescentOptions {
 
 /// Cycles until neither the coordinates nor some other directions bring anything. Returns the best
 /// point, which rounding may leave behind the landscape's walker.
-Location descend_coordinates(Landscape& landscape, DescentOptions options, Random& random);
+Location descend_coordinates(Landscape& landscape, CoordinateOptions options, Random& random);
 
 }  // namespace mlopt

@@ -14,7 +14,7 @@ enum class Strategy : std::uint8_t { iterated, restarts, annealing, markov_chain
 struct SearchOptions {
   Strategy strategy = Strategy::iterated;
   Index perturbations = 0;
-  DescentOptions descent;
+  CoordinateOptions descent;
 };
 
 struct SearchReport {

@@ -288,3 +288,15 @@ def test_odd_tables_never_do_worse_than_a_constant(n_rows, n_columns, loss, powe
     model.fit(sparse.csr_array(X) if make_sparse else X, y)
     assert model.result_.fun == pytest.approx(objective(plane_of(model), model, X, y), abs=1e-9)
     assert model.result_.fun <= 1.002 * objective(np.zeros(n_columns + 1), model, X, y)
+
+
+@pytest.mark.parametrize("kind", [SGDRegressor, SGDClassifier])
+def test_sparsify_and_densify_change_no_prediction(kind):
+    rows = np.random.default_rng(0).normal(size=(300, 9))
+    labels = (rows[:, 0] > 0) * 1
+    model = kind(penalty="l1", alpha=0.05, random_state=0).fit(rows, labels)
+    coefficients, predictions = model.coef_, model.predict(rows)
+    assert model.sparsify().coef_.nnz < 9
+    assert_array_equal(model.predict(rows), predictions)
+    assert_array_equal(model.densify().coef_, coefficients, strict=True)
+    assert model.sparsify().partial_fit(rows, labels).coef_.shape == coefficients.shape

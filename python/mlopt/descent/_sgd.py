@@ -3,10 +3,11 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
@@ -22,7 +23,7 @@ from mlopt._parameters import (
     seed_from,
     whole_number,
 )
-from mlopt._planes import PlaneModel, check_plane_memory, predicted_codes
+from mlopt._planes import PlaneModel, check_plane_memory, plane_values, predicted_codes
 from mlopt._progress import Callback, observing
 from mlopt._result import Result
 from mlopt._scores import accuracy, r_squared
@@ -84,6 +85,28 @@ class StochasticModel(PlaneModel):
     """What `partial_fit` goes on from. Planes are in the user's units."""
     _LOSSES: tuple[str, ...]
 
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse matrix, which an L1 penalty makes small."""
+        self._check_fitted()
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as an array again."""
+        self._check_fitted()
+        self.coef_ = self._dense_coefficients()
+        return self
+
+    def _dense_coefficients(self) -> Array:
+        stored: Any = self.coef_
+        if not sparse.issparse(stored):
+            return self.coef_
+        return np.asarray(stored.toarray() if hasattr(self, "classes_") else stored.toarray()[0])
+
+    def _plane_values(self, X: Any) -> Array:
+        table = self._table_like_training(X)
+        return plane_values(self._dense_coefficients(), self.intercept_, table)
+
     def _fit(self, batch: Batch, coef_init: Any, intercept_init: Any) -> None:
         options = self._options(streaming=False)
         holdout = None
@@ -93,7 +116,7 @@ class StochasticModel(PlaneModel):
                 batch.table, batch.weighted, batch.targets, share, stratify, options["seed"]
             )
         if flag("warm_start", self.warm_start) and hasattr(self, "coef_"):
-            coef_init = self.coef_ if coef_init is None else coef_init
+            coef_init = self._dense_coefficients() if coef_init is None else coef_init
             intercept_init = self.intercept_ if intercept_init is None else intercept_init
         progress = self._fresh_progress(batch, options, coef_init, intercept_init)
         self._descend(batch, options, progress, holdout)
@@ -109,7 +132,7 @@ class StochasticModel(PlaneModel):
         before = Columns(*progress["columns"])
         progress["columns"] = columns = before.merged(Columns.of(batch.weighted))
         options["seed"] = (options["seed"] + int(progress["steps"])) % 2**64
-        current = np.column_stack([np.atleast_2d(self.coef_), self.intercept_])
+        current = np.column_stack([np.atleast_2d(self._dense_coefficients()), self.intercept_])
         if not np.array_equal(current, progress["shown"]):  # The user has set the coefficients.
             progress["planes"] = progress["averages"] = current
         elif before.n_rows < _TRUSTED_ROWS and options["schedule"] == 1:

@@ -25,12 +25,10 @@ class ZeroOneClassifier(PlaneClassifier):
 
     With m a row's margin, s its weight and P = alpha / 2 * |coef_ * scale_|^2, it minimises one of
 
-    ==============  =====================================
-    "error"         sum(s * [the row is misclassified])
-    "margin"        sum(s * max(0, 1 - m)) + P
-    "margin+error"  the sum of those two
-    "smoothed"      sum(s / (1 + exp(m))) + P
-    ==============  =====================================
+    - "error": `sum(s * [the row is misclassified])`
+    - "margin": `sum(s * max(0, 1 - m)) + P`
+    - "margin+error": the sum of those two
+    - "smoothed": `sum(s / (1 + exp(m))) + P`
 
     Parameters
     ----------
