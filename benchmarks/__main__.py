@@ -12,7 +12,6 @@ SUITES = [
     "default_fit",
     "optimum",
     "elbow",
-    "interfaces",
     "great_size",
     "mini_batch",
     "blocks",
@@ -26,6 +25,9 @@ SUITES = [
     "networks",
     "constrained",
     "svr",
+    "interfaces",
+    "functions",
+    "growth",
 ]
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 

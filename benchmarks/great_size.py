@@ -37,6 +37,13 @@ def mapped_file() -> str:
     return f"{seconds:.1f} s; {memory / 1e6:.0f} MB extra; labels {'right' if right else 'WRONG'}"
 
 
+def wide_ridge() -> str:
+    X, model = workloads.noise(1200, 25_000), mlopt.Ridge()
+    memory = harness.peak_extra_bytes(lambda: model.fit(X, X[:, 0]))
+    seconds = harness.once(lambda: model.fit(X, X[:, 0]))
+    return f"{seconds:.1f} s by {model.solver_}; {memory / 1e6:.0f} MB extra"
+
+
 def tiny_table() -> str:
     X = workloads.blobs(150, 4, 3)
 
@@ -53,6 +60,7 @@ CASES = {
     "250,000 x 2, k = 6,000": many_centres,
     "8,404,992 x 256 float32 (over 2^31 values), memory-mapped, k = 4": mapped_file,
     "150 x 4, k from 1 to 14": tiny_table,
+    "Ridge on 1,200 x 25,000": wide_ridge,
 }
 
 

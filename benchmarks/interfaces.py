@@ -1,4 +1,4 @@
-"""Every estimator's methods through each kind of input, on shapes that no other suite uses."""
+"""Every method and data function through each kind of input, on shapes that no other suite uses."""
 
 import collections
 import copy
@@ -6,6 +6,7 @@ import functools
 import itertools
 import re
 import sys
+import types
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +17,6 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 from sklearn import cluster, linear_model, neural_network, svm
-from sklearn.base import is_classifier
 from threadpoolctl import threadpool_limits
 
 import mlopt
@@ -42,6 +42,17 @@ class Contest:
     rows: int
     options: dict[str, Any] = field(default_factory=dict)
     sparse_columns: int = SPARSE_COLUMNS
+    ours: Any = None
+
+
+def as_estimator(function: Callable[[Any, Any], Any]) -> Callable[[], Any]:
+    return lambda: types.SimpleNamespace(fit=function)
+
+
+def function_contest(
+    ours: Any, theirs: Any, rows: int, sparse_columns: int = SPARSE_COLUMNS
+) -> Contest:
+    return Contest(as_estimator(theirs), rows, {}, sparse_columns, as_estimator(ours))
 
 
 FIVE_EPOCHS = {"max_iter": 5, "tol": None, "random_state": 0}
@@ -67,6 +78,16 @@ CONTESTS = {
     "MLPClassifier": Contest(neural_network.MLPClassifier, 18_000, NETWORK),
     "LinearSVR": Contest(svm.LinearSVR, 9_000, {"random_state": 0}),
     "SVR": Contest(svm.SVR, 2_600),
+    "lstsq": function_contest(mlopt.lstsq, peers.least_squares, 60_000),
+    "Moments.update": function_contest(
+        lambda X, y: mlopt.Moments().update(X, y), peers.moments, 60_000, 350
+    ),
+    "elbow": function_contest(
+        lambda X, _: mlopt.elbow(X, range(1, 9)), peers.inertia_curve, 9_000, 350
+    ),
+    "geometric_median": function_contest(
+        lambda X, _: mlopt.geometric_median(X), peers.median, 35_000
+    ),
 }
 
 
@@ -84,7 +105,7 @@ def table(n_rows: int, sparse_columns: int | None) -> tuple[Any, workloads.Array
 
 def models(name: str, threads: int) -> dict[str, Any]:
     contest = CONTESTS[name]
-    found = {"mlopt": getattr(mlopt, name), "scikit-learn": contest.peer}
+    found = {"mlopt": contest.ours or getattr(mlopt, name), "peer": contest.peer}
     if name in peers.INTELEX:
         found["intelex"] = functools.partial(peers.INTELEX[name], n_jobs=threads)
     return {library: make(**contest.options) for library, make in found.items()}
@@ -94,7 +115,7 @@ def calls(name: str, model: Any, container: str, dtype: str) -> Iterator[tuple[s
     """Each method with its row count. The methods after `fit` use the fit on the most rows."""
     contest = CONTESTS[name]
     X, y = table(contest.rows, contest.sparse_columns if container == "CSR" else None)
-    y = (y > 0).astype(int) if is_classifier(model) else y.astype(dtype)
+    y = (y > 0).astype(int) if "Classifier" in name else y.astype(dtype)
     data = {n: (CONTAINERS[container](X[:n].astype(dtype)), y[:n]) for n in (1, SMALL, len(y))}
     for n_rows in (SMALL, len(y)):
         yield "fit", n_rows, functools.partial(model.fit, *data[n_rows])
@@ -140,17 +161,15 @@ def run(pattern: str) -> str:
                 print(f"{name}.{method}|{label}|{ours:.3g}|{theirs / ours:.2f}", file=sys.stderr)
         for method, found in ratios.items():
             worst = min(found, key=found.get)
-            by_method[method] += found.values()
+            by_method["functions" if CONTESTS[name].ours else method] += found.values()
             report.add(
                 {
-                    "Method": f"{name}.{method}",
+                    "Call": name if CONTESTS[name].ours else f"{name}.{method}",
                     "Geometric mean": f"**{harness.geometric_mean(found.values()):.1f}x**",
                     "Slower cells": f"{sum(one < 1 for one in found.values())} of {len(found)}",
                     "Least": f"{found[worst]:.1f}x",
                     "On": worst,
                 }
             )
-    totals = [
-        f"- `{method}`: {harness.ratio_summary(found)}" for method, found in by_method.items()
-    ]
+    totals = [f"- {method}: {harness.ratio_summary(found)}" for method, found in by_method.items()]
     return "\n".join([str(report), "", *totals])

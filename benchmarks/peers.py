@@ -8,7 +8,8 @@ from typing import Any
 import faiss
 import numpy as np
 import sklearn.cluster
-from scipy import sparse
+from scipy import linalg, optimize, sparse
+from sklearn.utils.extmath import row_norms
 from superkmeans import SuperKMeans
 
 from benchmarks.workloads import Array
@@ -67,3 +68,36 @@ def lloyd_fits(X: Any, start: Array, iterations: int) -> dict[str, Callable[[], 
         if n_columns >= 256:
             fits["SuperKMeans"] = super_fit
     return fits
+
+
+def least_squares(A: Any, b: Array) -> Any:
+    """SciPy's quickest driver that finds the rank, or LSQR."""
+    if sparse.issparse(A):
+        return sparse.linalg.lsqr(A, b)
+    return linalg.lstsq(np.asarray(A), b, lapack_driver="gelsy")
+
+
+def moments(X: Any, y: Array) -> Any:
+    """In float64, where `Moments` has twice the digits."""
+    if sparse.issparse(X):
+        both = sparse.hstack([X, y[:, None]], "csr", float)
+        return both.T @ both, both.sum(axis=0)
+    return np.cov(np.column_stack([X, y]), rowvar=False, dtype=float)
+
+
+def inertia_curve(X: Any, _: Any) -> list[float]:
+    return [sklearn.cluster.KMeans(k).fit(X).inertia_ for k in range(1, 9)]
+
+
+def median(X: Any, _: Any) -> Any:
+    """L-BFGS-B from the mean, with the distances from dot products."""
+    rows = X.astype(float) if sparse.issparse(X) else np.asarray(X, float)
+    squares = row_norms(rows, squared=True)
+
+    def distances(point: Array) -> tuple[float, Array]:
+        lengths = np.sqrt(squares - 2 * (rows @ point) + point @ point)
+        return lengths.sum(), point * (1 / lengths).sum() - rows.T @ (1 / lengths)
+
+    return optimize.minimize(
+        distances, np.ravel(np.asarray(rows.mean(axis=0))), jac=True, method="L-BFGS-B"
+    )

@@ -41,6 +41,11 @@ struct Layout {
   [[nodiscard]] Index columns() const { return std::ssize(centres); }
   [[nodiscard]] bool has_tail() const { return size > head_width; }
 
+  /// Of a packed row of the table, in doubles.
+  [[nodiscard]] Index row_size(const Table& table) const {
+    return head_width + (has_tail() ? 2 * table.values_per_row() : 0);
+  }
+
   /// From a value for each column and then the constant, to the packed order.
   [[nodiscard]] Values packed(const double* values) const {
     Values result(size);

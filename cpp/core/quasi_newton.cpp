@@ -28,26 +28,14 @@ QuasiNewton::Outcome QuasiNewton::step(Sloped& point, double negligible) {
 }
 
 Values QuasiNewton::direction(const Values& gradient) const {
-  Values result = gradient;
-  Values amounts(secants_.size());
-  for (Index i = std::ssize(secants_) - 1; i >= 0; --i) {
-    amounts[i] = inner(secants_[i].step, result) / secants_[i].product;
-    add_multiple(result, -amounts[i], secants_[i].change);
-  }
-  result = metric_.solve(std::move(result));
-  rescale(result, scale_);
-  for (Index i = 0; i < std::ssize(secants_); ++i) {
-    const Secant& secant = secants_[i];
-    add_multiple(result, amounts[i] - (inner(secant.change, result) / secant.product), secant.step);
-  }
-  return result;
+  return secants_.times(gradient, [&](Values& vector) {
+    vector = metric_.solve(std::move(vector));
+    rescale(vector, scale_);
+  });
 }
 
 void QuasiNewton::remember(const Sloped& before, const Sloped& after) {
-  Secant secant{.step = moved(after.x, -1, before.x),
-                .change = moved(after.gradient, -1, before.gradient),
-                .product = 0};
-  secant.product = inner(secant.step, secant.change);
+  Secant secant(moved(after.x, -1, before.x), moved(after.gradient, -1, before.gradient));
   if (secant.product <= -1e-3 * inner(secant.step, before.gradient)) {
     // The function is no flatter here than at the start, so the steps have been too short.
     secants_.clear();
@@ -55,8 +43,7 @@ void QuasiNewton::remember(const Sloped& before, const Sloped& after) {
     return;
   }
   scale_ = secant.product / inner(secant.change, metric_.solve(secant.change));
-  if (secants_.size() == 10) secants_.pop_front();
-  secants_.push_back(std::move(secant));
+  secants_.add(std::move(secant));
 }
 
 }  // namespace mlopt

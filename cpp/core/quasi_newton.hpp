@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 
 #include "core/metric.hpp"
+#include "core/secants.hpp"
 
 namespace mlopt {
 
@@ -29,18 +29,12 @@ class QuasiNewton {
   Outcome step(Sloped& point, double negligible);
 
  private:
-  struct Secant {
-    Values step;
-    Values change;
-    double product;
-  };
-
   [[nodiscard]] Values direction(const Values& gradient) const;
   void remember(const Sloped& before, const Sloped& after);
 
   Evaluate evaluate_;
   const Metric& metric_;
-  std::deque<Secant> secants_;
+  Secants secants_{10};
   double scale_ = 1;
 };
 

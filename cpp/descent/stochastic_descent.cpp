@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/errors.hpp"
+#include "descent/gap.hpp"
 
 namespace mlopt {
 namespace {
@@ -148,8 +149,10 @@ class StochasticDescent {
       const double objective = summaries[number].loss + penalty(*planes[number]);
       if (keep_best) adapt(number, summaries[number], objective);
       const double bend = curvature(summaries[number], objective, learners_[number].curvature);
-      const double found_gap = gap(summaries[number], *planes[number], bend) *
-                               flatness(record, *planes[number], summaries[number].gradient, bend);
+      const double found_gap = estimate_gap(problem_, options_.epoch.intercept, summaries[number],
+                                            *planes[number], bend) *
+                               flatness(problem_, record.plane, record.gradient, *planes[number],
+                                        summaries[number].gradient, bend);
       record.plane = *planes[number];
       record.gradient = summaries[number].gradient;
       if (objective < record.objective || !keep_best || !record.measured) {
@@ -170,43 +173,6 @@ class StochasticDescent {
     record.caution =
         objective > record.last ? record.caution * 0.7 : std::min(1.0, record.caution * 1.1);
     record.last = objective;
-  }
-
-  /// The slack, plus what a Newton step on each centred column alone would gain.
-  [[nodiscard]] double gap(const PlaneSummary& summary, const Values& plane, double bend) const {
-    const Index constant = problem_.layout.positions.back();
-    const bool intercept = options_.epoch.intercept;
-    const double level = intercept ? summary.mean_slope : 0;
-    double gain = summary.slack + (level * level / (2 * bend));
-    for (Index i = 0; i < std::ssize(plane); ++i) {
-      const double mean = problem_.means[i];
-      const double steepness =
-          (bend * (problem_.variances[i] + (intercept ? 0 : mean * mean))) + problem_.ridge[i];
-      if (i == constant || steepness == 0) continue;
-      const double slope = summary.gradient[i] - (mean * level) + (problem_.ridge[i] * plane[i]);
-      const double free = plane[i] - (slope / steepness);
-      const double limit = problem_.lasso[i] / steepness;
-      const double move = free - std::clamp(free, -limit, limit) - plane[i];
-      gain -= (move * (slope + (steepness * move / 2))) +
-              (problem_.lasso[i] * (std::abs(plane[i] + move) - std::abs(plane[i])));
-    }
-    return std::max(gain, 0.0);
-  }
-
-  /// How many times flatter than `gap` assumes the objective was along the last epoch's move.
-  /// Correlated columns make flat directions, and what is left to gain lies along those.
-  [[nodiscard]] double flatness(const Record& record, const Values& plane, const Values& gradient,
-                                double bend) const {
-    if (record.plane.empty() || !problem_.loss.smooth()) return 1;
-    double assumed = 0;
-    double found = 0;
-    for (Index i = 0; i < std::ssize(plane); ++i) {
-      const double move = plane[i] - record.plane[i];
-      const double square = problem_.variances[i] + (problem_.means[i] * problem_.means[i]);
-      assumed += move * move * ((bend * square) + problem_.ridge[i]);
-      found += move * (gradient[i] - record.gradient[i] + (problem_.ridge[i] * move));
-    }
-    return found > 0 ? std::clamp(assumed / found, 1.0, 100.0) : 1;
   }
 
   [[nodiscard]] double allowance(double objective, double baseline) const {

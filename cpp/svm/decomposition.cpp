@@ -6,55 +6,10 @@
 
 #include "core/errors.hpp"
 #include "core/interrupt.hpp"
-#include "svm/optimality.hpp"
+#include "svm/active_rows.hpp"
 
 namespace mlopt {
 namespace {
-
-template <class Value>
-std::vector<Value> picked(const std::vector<Value>& values, const std::vector<Index>& places) {
-  std::vector<Value> result(places.size());
-  std::ranges::transform(places, result.begin(), [&](Index place) { return values[place]; });
-  return result;
-}
-
-/// The rows that may still move.
-struct ActiveRows {
-  std::vector<Index> rows;
-  Values residuals;
-  Values coefficients;
-  Values limits;
-
-  [[nodiscard]] Index size() const { return std::ssize(rows); }
-  [[nodiscard]] Extremes extremes(double epsilon) const {
-    return find_extremes(residuals, coefficients, limits, epsilon);
-  }
-  [[nodiscard]] Prices prices(Index i, double epsilon) const {
-    return prices_of(residuals[i], coefficients[i], limits[i], epsilon);
-  }
-
-  [[nodiscard]] ActiveRows at(const std::vector<Index>& places) const {
-    return {.rows = picked(rows, places),
-            .residuals = picked(residuals, places),
-            .coefficients = picked(coefficients, places),
-            .limits = picked(limits, places)};
-  }
-
-  /// The places of the rows that are within `margin` of wanting to move.
-  [[nodiscard]] std::vector<Index> unsettled(double epsilon, double margin) const {
-    const Extremes found = extremes(epsilon);
-    std::vector<Index> places(rows.size());
-    Index count = 0;
-    for (Index i = 0; i < size(); ++i) {
-      const Prices own = prices(i, epsilon);
-      places[count] = i;
-      count += static_cast<Index>(
-          std::max(own.rise - found.lowest_fall, found.highest_rise - own.fall) >= -margin);
-    }
-    places.resize(count);
-    return places;
-  }
-};
 
 class Decomposition {
  public:
@@ -106,7 +61,7 @@ class Decomposition {
       const double violation = active_.extremes(problem_.epsilon).violation();
       if (!(violation > goal)) return;
       if (round % 4 == 0) shrink(violation, working);
-      working = choose_working_set(working);
+      working = active_.choose_working_set(working, working_rows(), problem_.epsilon);
       const bool whole = std::ssize(working) == active_.size();
       if (!improve(working, whole ? goal : std::max(goal, 0.1 * violation), precise)) return;
       progress_.step("working set", dual_);
@@ -121,60 +76,6 @@ class Decomposition {
     passes_.set_active(active_.rows);
     std::erase_if(working, [&](Index place) { return !std::ranges::binary_search(kept, place); });
     for (Index& place : working) place = std::ranges::lower_bound(kept, place) - kept.begin();
-  }
-
-  /// Free rows of the last set, which keeps the sets from zigzagging, and then the worst violators.
-  [[nodiscard]] std::vector<Index> choose_working_set(const std::vector<Index>& last) {
-    std::vector<Index> chosen;
-    if (2 * active_.size() <= 3 * working_rows()) {
-      chosen.resize(active_.size());
-      std::iota(chosen.begin(), chosen.end(), 0);
-      return chosen;
-    }
-    std::vector<bool> taken(active_.size());
-    for (auto place = last.rbegin();
-         place != last.rend() && std::ssize(chosen) < working_rows() / 2; ++place) {
-      const double size = std::abs(active_.coefficients[*place]);
-      if (size == 0 || size == active_.limits[*place]) continue;
-      chosen.push_back(*place);
-      taken[*place] = true;
-    }
-    std::ranges::reverse(chosen);
-    const Index each = (working_rows() - std::ssize(chosen)) / 2;
-    std::vector<std::pair<double, Index>> sides[2];
-    const double middle = active_.extremes(problem_.epsilon).middle();
-    keep_worst(sides, each, middle, taken);
-    for (Index rank = 0; rank < each; ++rank) {
-      for (const auto& side : sides) {
-        if (rank >= std::ssize(side) || taken[side[rank].second]) continue;
-        chosen.push_back(side[rank].second);
-        taken[chosen.back()] = true;
-      }
-    }
-    return chosen;
-  }
-
-  /// For rises and for falls, the `count` rows that want them most.
-  void keep_worst(std::vector<std::pair<double, Index>>* sides, Index count, double middle,
-                  const std::vector<bool>& taken) const {
-    double bars[] = {std::numeric_limits<double>::max(), std::numeric_limits<double>::max()};
-    const auto trim = [&](int side) {
-      if (std::ssize(sides[side]) <= count) return;
-      std::ranges::nth_element(sides[side], sides[side].begin() + count, {},
-                               &std::pair<double, Index>::first);
-      bars[side] = sides[side][count].first;
-      sides[side].resize(count);
-    };
-    for (Index i = 0; i < active_.size(); ++i) {
-      const Prices prices = active_.prices(i, problem_.epsilon);
-      const double keys[] = {middle - prices.rise, prices.fall - middle};
-      for (const int side : {0, 1}) {
-        if (keys[side] >= bars[side] || taken[i]) continue;
-        sides[side].emplace_back(keys[side], i);
-        if (std::ssize(sides[side]) == 3 * count) trim(side);
-      }
-    }
-    for (const int side : {0, 1}) trim(side);
   }
 
   /// Returns whether anything moved.

@@ -21,9 +21,8 @@ class Columns(NamedTuple):
 
     @classmethod
     def of(cls, weighted: WeightedRows) -> "Columns":
-        weights = weighted.weights
-        weight = weighted.n_rows if weights is None else weights.sum(dtype=np.float64)
-        return cls(weighted.n_rows, float(weight), *_mlopt_core.column_statistics(weighted.rows))
+        statistics = _mlopt_core.column_statistics(weighted.rows)
+        return cls(weighted.n_rows, float(weighted.weight), *statistics)
 
     def merged(self, other: "Columns") -> "Columns":
         weight = self.weight + other.weight

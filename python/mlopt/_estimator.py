@@ -18,6 +18,11 @@ class Estimator(Stored, BaseEstimator):
 
     n_features_in_: int
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _adopt(self, n_columns: int, names: NDArray[np.object_] | None, **fitted: Any) -> None:
         """Replace all fitted attributes at once."""
         fitted["n_features_in_"] = n_columns

@@ -23,11 +23,6 @@ class PlaneModel(Estimator):
         table = self._table_like_training(X)
         return plane_values(self.coef_, self.intercept_, table)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
 
 class PlaneClassifier(Classifier, PlaneModel):
     classes_: NDArray[Any]

@@ -15,19 +15,13 @@ MLOPT_KERNELS_BEGIN
 template <class Rule>
 using Rules = std::vector<std::unique_ptr<Rule>>;
 
-/// Of a packed row, in doubles.
-inline Index packed_size(const PlaneProblem& problem) {
-  return problem.layout.head_width +
-         (problem.layout.has_tail() ? 2 * problem.table.values_per_row() : 0);
-}
-
 class Epoch {
  public:
   Epoch(const PlaneProblem& problem, bool shuffle, bool with_lengths)
       : problem_(problem),
         with_lengths_(with_lengths),
         order_(problem.table.rows, shuffle && problem.table.rows >= 8192 ? 8 : 1),
-        row_size_(packed_size(problem)),
+        row_size_(problem.layout.row_size(problem.table)),
         part_rows_(std::clamp<Index>(8192 / row_size_ / 8 * 8, row_size_ > 2048 ? 8 : 32, 512)),
         runs_{.total = order_.runs(), .size = part_rows_ / order_.run_length()},
         parts_(runs_.count() + (order_.rest() > 0 ? 1 : 0)) {}

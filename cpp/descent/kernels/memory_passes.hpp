@@ -17,7 +17,9 @@ MLOPT_KERNELS_BEGIN
 class MemoryPlanePasses final : public PlanePasses {
  public:
   explicit MemoryPlanePasses(const PlaneProblem& problem)
-      : problem_(problem), rows_(problem.table.rows), row_size_(packed_size(problem)) {}
+      : problem_(problem),
+        rows_(problem.table.rows),
+        row_size_(problem.layout.row_size(problem.table)) {}
 
   std::vector<PlaneSummary> epoch(std::vector<Learner>& learners, const EpochOptions& options,
                                   Random& random) override {

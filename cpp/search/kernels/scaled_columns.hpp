@@ -30,14 +30,12 @@ class ScaledColumns {
   ScaledColumns(const Table& table, Weights weights, Index row_bytes)
       : table_(table),
         weights_(weights),
+        total_weight_(weights.total(table.rows)),
         columns_(table.columns),
         centres_(table.columns),
         scales_(table.columns) {
     if (table.rows > std::numeric_limits<std::int32_t>::max() - 64)
       throw std::invalid_argument("X must have fewer than 2**31 - 64 rows.");
-    total_weight_ = weights.values == nullptr
-                        ? static_cast<double>(table.rows)
-                        : std::reduce(weights.values, weights.values + table.rows);
     const Index bytes = table.bytes_per_row();
     const bool large = table.rows * bytes > (Index{32} << 20) && !table.sparse();
     const Index scratch_bytes = weights.values == nullptr ? 20 : 36;
@@ -208,8 +206,7 @@ class ScaledColumns {
     const double* weights = scratch.weights.data();
     const double typical = scratch.median.of_sizes(values, weights, scratch.count);
     constexpr double limit = 3 * 3;
-    const double weight = weights == nullptr ? static_cast<double>(scratch.count)
-                                             : std::reduce(weights, weights + scratch.count);
+    const double weight = Weights{weights}.total(scratch.count);
     const double factor = 1 / std::max(typical, 1e-300);
     const double squares = sum_columns(scratch.count, [&](Index i, const auto& read) {
       const auto size = read(values + i) * factor;
@@ -221,7 +218,7 @@ class ScaledColumns {
 
   Table table_;
   Weights weights_;
-  double total_weight_ = 0;
+  double total_weight_;
   /// Columns from this one on stay in the table, unless they are listed.
   Index copied_ = 0;
   std::vector<ScaledColumn> columns_;

@@ -15,7 +15,7 @@ class RowBlocks {
   RowBlocks(const Table& table, const Layout& layout)
       : table_(table),
         layout_(layout),
-        row_size_(layout.head_width + (layout.has_tail() ? 2 * table.values_per_row() : 0)),
+        row_size_(layout.row_size(table)),
         blocks_{.total = table.rows, .size = std::clamp<Index>(16384 / row_size_ / 8 * 8, 32, 512)},
         kept_(table.rows * row_size_ <= (Index{1} << 23) ? blocks_.count() : 0) {}
 

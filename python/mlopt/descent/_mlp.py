@@ -109,11 +109,6 @@ class NetworkModel(Estimator):
     _optimiser: dict[str, Any] | None
     """Its moments are in the training units."""
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
     def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
         raise NotImplementedError
 

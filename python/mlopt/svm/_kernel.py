@@ -175,7 +175,6 @@ class SVR(Regressor, Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = True
         return tags
 
     def _kernel_fields(self, name: str, problem: Problem) -> dict[str, Any]:

@@ -1,0 +1,44 @@
+"""Time and memory at ten times the large size of the `interfaces` suite, and the import's time."""
+
+import functools
+import re
+import subprocess
+import sys
+import warnings
+from typing import Any
+
+from benchmarks import harness, interfaces
+
+DEPENDENCIES = (
+    "numpy, scipy.linalg, scipy.optimize, scipy.sparse.linalg, sklearn.base, threadpoolctl"
+)
+
+
+def import_seconds() -> float:
+    code = f"import time, {DEPENDENCIES}; start = time.perf_counter(); import mlopt; "
+    command = [sys.executable, "-c", code + "print(time.perf_counter() - start)"]
+    return min(float(subprocess.check_output(command)) for _ in range(5))
+
+
+def costs(name: str, n_rows: int) -> dict[str, float]:
+    X, y = interfaces.table(n_rows, None)
+    model: Any = interfaces.models(name, 1)["mlopt"]
+    fit = functools.partial(model.fit, X, (y > 0) * 1 if "Classifier" in name else y)
+    found = {"memory": harness.peak_extra_bytes(fit) / X.nbytes}
+    found["fit"] = harness.best_time(fit, patience=0.3).seconds
+    if hasattr(model, "predict"):
+        found["predict"] = harness.best_time(functools.partial(model.predict, X), 0.1).seconds
+    return found
+
+
+def run(pattern: str) -> str:
+    warnings.simplefilter("ignore")
+    table = harness.MarkdownTable()
+    for name in filter(re.compile(pattern).search, interfaces.CONTESTS):
+        n_rows = interfaces.CONTESTS[name].rows
+        usual, large = costs(name, n_rows), costs(name, 10 * n_rows)
+        row = {"Call": name, "Rows": f"{n_rows:,} to {10 * n_rows:,}"}
+        row["Extra memory over X"] = f"{usual.pop('memory'):.2f} to {large['memory']:.2f}"
+        table.add(row | {f"Time of {one}": f"{large[one] / usual[one]:.0f}x" for one in usual})
+        interfaces.table.cache_clear()
+    return f"{table}\n\n`import mlopt` adds {1000 * import_seconds():.0f} ms to its dependencies."
