@@ -45,4 +45,6 @@ def test_every_parameter_of_the_namesake_is_accepted(estimator):
     homes = [home for home in (cluster, linear_model, neural_network, svm) if hasattr(home, name)]
     assert len(homes) == (name != "ZeroOneClassifier")
     for home in homes:
-        assert getattr(home, name)().get_params().keys() <= estimator.get_params().keys()
+        theirs = getattr(home, name)().get_params().items()
+        current = {key for key, default in theirs if str(default) != "deprecated"}
+        assert current <= estimator.get_params().keys()

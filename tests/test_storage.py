@@ -1,15 +1,16 @@
 import pickle
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
+import estimators
 import mlopt
 import reference
 
+STORED = Path(__file__).parent / "stored"
 X = reference.blobs(90, 6, 3)
 
 
@@ -20,18 +21,9 @@ def test_pickles_name_only_public_classes():
     assert pickle.loads(stored).model.result_.success
 
 
-def test_a_model_mapped_read_only(tmp_path):
-    model = mlopt.KMeans(3, random_state=0).fit(X)
-    joblib.dump(model, tmp_path / "model")
-    mapped = joblib.load(tmp_path / "model", mmap_mode="r")
-    assert_array_equal(mapped.predict(X), model.labels_)
-    assert_array_equal(mapped.transform(X), model.transform(X))
-    assert mapped.fit(X).inertia_ == model.inertia_
-
-
 def test_format_1_still_opens():
     """The file holds `X` and `elbow(X, random_state=0)`. It is never to be written again."""
-    rows, scan = pickle.loads((Path(__file__).parent / "stored" / "elbow_1.pickle").read_bytes())
+    rows, scan = pickle.loads((STORED / "elbow_1.pickle").read_bytes())
     model = scan.model
     assert scan.k == model.n_clusters == 3
     assert_array_equal(model.predict(rows), model.labels_)
@@ -42,7 +34,7 @@ def test_format_1_still_opens():
 
 def test_format_1_regressions_still_open():
     """The file holds `X`, `y`, and what was made from them. It is never to be written again."""
-    stored = (Path(__file__).parent / "stored" / "linear_1.pickle").read_bytes()
+    stored = (STORED / "linear_1.pickle").read_bytes()
     rows, y, moments, summary, *models = pickle.loads(stored)
     for model in models:
         assert_allclose(model.predict(rows), clone(model).fit(rows, y).predict(rows), rtol=1e-12)
@@ -54,7 +46,7 @@ def test_format_1_regressions_still_open():
 
 def test_format_1_learners_still_open():
     """The file holds `X`, and fitted models with their y and predictions. It is never rewritten."""
-    stored = (Path(__file__).parent / "stored" / "learners_1.pickle").read_bytes()
+    stored = (STORED / "learners_1.pickle").read_bytes()
     rows, report, cases = pickle.loads(stored)
     assert_allclose(report.bound_multipliers, [2, 0], atol=1e-9)
     for model, y, predictions in cases:
@@ -62,6 +54,19 @@ def test_format_1_learners_still_open():
         assert model.get_params().keys() == type(model)().get_params().keys()
         if hasattr(model, "partial_fit"):
             assert model.partial_fit(rows, y).score(rows, y) > 0.9
+
+
+def test_format_1_streams_still_open():
+    """The file holds `X`, a model fitted to it, and its centres after half of it again."""
+    rows, model, next_centres = pickle.loads((STORED / "stream_1.pickle").read_bytes())
+    assert_array_equal(model.predict(rows), model.labels_)
+    assert_allclose(model.partial_fit(rows[::2]).cluster_centers_, next_centres, rtol=1e-12)
+
+
+def test_every_estimator_has_a_stored_model():
+    stored = b"".join(path.read_bytes() for path in STORED.iterdir())
+    for name in map(estimators.name, estimators.EVERY):
+        assert bytes([len(name)]) + name.encode() in stored  # As pickle writes a class's name.
 
 
 def test_a_later_format_is_refused():

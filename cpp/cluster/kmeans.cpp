@@ -19,13 +19,12 @@ Matrix starting_centres(Passes& passes, const KMeansOptions& options, Index star
 }
 
 /// Most of what Lloyd's algorithm took, and at least enough for a round. Problems so small
-/// that a pass takes microseconds get about a millisecond more, unless it is to be brief.
+/// that a pass takes microseconds get up to 120 passes more, unless it is to be brief.
 Budget budget_for(const Passes& passes, const KMeansOptions& options, double lloyd_work) {
   if (options.refinement == Refinement::thorough) return Budget::unlimited();
   const double smallness =
       1.5e6 / (static_cast<double>(passes.rows()) * search_cycles(passes, options.clusters));
-  const double most_extra =
-      options.refinement == Refinement::brief ? 15 : std::min(120.0, 2 * smallness);
+  const double most_extra = options.refinement == Refinement::brief ? 15 : 120;
   return {10 + (0.7 * lloyd_work) + std::min(most_extra, std::pow(smallness, 3))};
 }
 

@@ -45,7 +45,7 @@ def clusters(X: Any, model: "KMeans", ax: "Axes | None" = None) -> "Axes":
 
     With more than two columns, the view is the plane in which the centres spread most.
     """
-    labels = model.predict(X)
+    labels = np.asarray(model.predict(X))
     (x, y), (centre_x, centre_y), names = _flat_view(
         as_table(X), model.cluster_centers_.astype(float), labels
     )

@@ -115,6 +115,7 @@ def test_named_schedules_match_scikit_learn(penalty, schedule):
         "learning_rate": schedule,
         "penalty": penalty,
         "alpha": 0.01,
+        "eta0": 0.01,
         "shuffle": False,
         "max_iter": 3,
         "tol": None,

@@ -76,7 +76,7 @@ def test_escalates_only_as_far_as_needed(condition, method):
 def test_lstsq_matches_numpy(shape, layout):
     A, b = exact.regression(*shape)
     B = np.column_stack([b, np.sin(b)])
-    expected, squares, rank, _ = np.linalg.lstsq(A, B)
+    expected, squares, rank, _ = np.linalg.lstsq(A, B, rcond=None)
     result = lstsq(layout(A), B)
     assert exact.relative_error(result.x, expected) < 1e-10
     assert_allclose(result.residual_norm**2, squares, rtol=1e-8)

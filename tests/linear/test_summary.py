@@ -15,7 +15,7 @@ def test_matches_weighted_least_squares(n_rows):
     table = LinearRegression().fit(X, np.column_stack([-y, y]), weights).summary(1, confidence=0.9)
 
     design = np.column_stack([np.ones(n_rows), X]) * np.sqrt(weights)[:, None]
-    coefficients, (squares,), _, _ = np.linalg.lstsq(design, y * np.sqrt(weights))
+    coefficients, (squares,), _, _ = np.linalg.lstsq(design, y * np.sqrt(weights), rcond=None)
     freedom = np.count_nonzero(weights) - 4
     errors = np.sqrt(np.diag(np.linalg.inv(design.T @ design)) * squares / freedom)
     assert table.degrees_of_freedom == freedom
