@@ -18,6 +18,7 @@ import reference
 from mlopt import KMeans, _mlopt_core
 
 X = reference.blobs(30_000, 12, 10, spread=5)
+NOISE = np.random.default_rng(0).normal(size=(20_000, 6))
 
 
 def fingerprint(data=X, k=24):
@@ -57,9 +58,17 @@ def test_fits_after_fork():
         assert set(pool.map_async(fingerprint, [X] * 3).get(timeout=120)) == {expected}
 
 
-def test_ctrl_c_ends_a_fit_that_would_not_end():
+@pytest.fixture
+def ctrl_c_soon():
+    """A shell's background job starts with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_ends_a_fit_that_would_not_end(ctrl_c_soon):
     model = KMeans(24, n_init=10**12, random_state=0)
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    ctrl_c_soon()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X)
     assert not hasattr(model, "cluster_centers_")
@@ -73,13 +82,13 @@ def test_ctrl_c_ends_a_fit_that_would_not_end():
         mlopt.SGDRegressor(max_iter=10**12, tol=None),
         mlopt.MLPRegressor(max_iter=10**12, n_iter_no_change=10**12),
         mlopt.SVR(C=1e6),
+        mlopt.MiniBatchKMeans(max_iter=10**12, max_no_improvement=None),
     ],
 )
-def test_ctrl_c_ends_every_learner(model):
-    rows = np.random.default_rng(0).normal(size=(20_000, 6))
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+def test_ctrl_c_ends_every_learner(model, ctrl_c_soon):
+    ctrl_c_soon()
     with pytest.raises(KeyboardInterrupt):
-        model.fit(rows, np.arange(20_000) % 2)
+        model.fit(NOISE, np.arange(len(NOISE)) % 2)
     assert not hasattr(model, "result_")
 
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cluster/stream.hpp"
+#include "core/interrupt.hpp"
 
 namespace mlopt {
 namespace {
@@ -110,6 +111,7 @@ MiniBatchReport fit_mini_batch(const Table& table, Weights weights, const MiniBa
   Smoothed inertia;
   bool settled = false;
   for (Index step = 0; step < options.max_steps && !settled && !progress.stopped(); ++step) {
+    check_interrupt();
     forget(clusters, step);
     const Sample batch = batches.draw(options.batch_size, random);
     const Absorbed absorbed = absorb_batch(clusters, batch.of(table), {batch.weights.data()},
