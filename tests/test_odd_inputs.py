@@ -144,7 +144,9 @@ def test_elbow_and_geometric_median(table, ks):
     assert (np.diff(scan.inertias) <= 0).all()
     assert_array_equal(scan.inertias, mlopt.elbow(X, ks, random_state=0).inertias)
     least_at_a_row = np.sqrt(reference.squared_distances(X, X)).sum(axis=0).min()
-    assert mlopt.geometric_median(odd).fun <= (1 + 1e-7) * least_at_a_row
+    found = mlopt.geometric_median(odd).fun
+    assert found <= (1 + 1e-7) * least_at_a_row
+    assert_allclose(found, mlopt.geometric_median(X).fun, rtol=1e-7)
 
 
 @st.composite

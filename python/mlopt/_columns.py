@@ -47,5 +47,5 @@ class Columns(NamedTuple):
 
 def coarse(scales: Array) -> Array:
     """The nearest scales whose reciprocals have five significant bits, as the kernels require."""
-    fractions, exponents = np.frexp(1 / scales)
-    return np.asarray(1 / np.ldexp(np.round(32 * fractions), exponents - 5))
+    rounded = ((1 / scales).view(np.int64) + 2**47) & -(2**48)
+    return np.asarray(1 / rounded.view(np.float64))

@@ -27,6 +27,62 @@ inline void merge(Pull& total, const Pull& part) {
   }
 }
 
+/// Adds all of a row but its force, and returns what its difference is multiplied by for that.
+MLOPT_INLINE double count_row(Pull& part, Index row, double weight, double squared_distance) {
+  const double distance = std::sqrt(squared_distance);
+  part.distance += weight * distance;
+  part.weight += weight;
+  if (distance < part.nearest_distance) {
+    part.nearest_distance = distance;
+    part.nearest_row = row;
+  }
+  if (distance == 0) {
+    part.weight_at_point += weight;
+    return 0;
+  }
+  part.stiffness += weight / distance;
+  return weight / distance;
+}
+
+inline void pull_by_row(const Table& table, Weights weights, Point point, Index first, Index end,
+                        Pull& part) {
+  with_unrolled_reader(table, [&](auto& reader) {
+    for (Index row = first; row < end; ++row) {
+      const auto values = reader[row];
+      const double factor = count_row(part, row, weights[row], values.squared_distance(point));
+      values.add_to(part.force.data(), factor, point.values);
+      if (row % 4096 == 0) check_interrupt();
+    }
+  });
+}
+
+/// For a column-major table, in runs that stay in cache between their two readings.
+template <class Value>
+void pull_by_column(const Table& table, Weights weights, const double* position, Index first,
+                    Index end, Pull& part) {
+  constexpr Index run = 512;
+  for (; first < end; first += run) {
+    const Index count = std::min(run, end - first);
+    const Value* const start = static_cast<const Value*>(table.values) + first;
+    double factors[run] = {};
+    for (Index column = 0; column < table.columns; ++column) {
+      const Value* values = start + (column * table.column_stride);
+      const double from = position[column];
+      for (Index i = 0; i < count; ++i) factors[i] += (values[i] - from) * (values[i] - from);
+    }
+    for (Index i = 0; i < count; ++i)
+      factors[i] = count_row(part, first + i, weights[first + i], factors[i]);
+    for (Index column = 0; column < table.columns; ++column) {
+      const Value* values = start + (column * table.column_stride);
+      part.force[column] +=
+          sum_columns(count, [&, from = position[column]](Index i, const auto& read) {
+            return (read(values + i) - from) * read(factors + i);
+          });
+    }
+    check_interrupt();
+  }
+}
+
 inline Pull measure_pull(const Table& table, Weights weights, const double* position) {
   const Point point{.values = position, .squared_norm = squared_norm(position, table.columns)};
   const Index row_cycles = 24 + table.values_per_row();
@@ -38,26 +94,14 @@ inline Pull measure_pull(const Table& table, Weights weights, const double* posi
   parallel_for(blocks.count(), static_cast<double>(table.rows * row_cycles), [&](Index block, int) {
     Pull part;
     part.force.resize(table.columns);
-    with_unrolled_reader(table, [&](auto& reader) {
-      for (Index row = blocks.first(block), end = blocks.end(block); row < end; ++row) {
-        const auto values = reader[row];
-        const double distance = std::sqrt(values.squared_distance(point));
-        const double weight = weights[row];
-        part.distance += weight * distance;
-        part.weight += weight;
-        if (distance < part.nearest_distance) {
-          part.nearest_distance = distance;
-          part.nearest_row = row;
-        }
-        if (distance == 0) {
-          part.weight_at_point += weight;
-        } else {
-          part.stiffness += weight / distance;
-          values.add_to(part.force.data(), weight / distance, position);
-        }
-        if (row % 4096 == 0) check_interrupt();
-      }
-    });
+    const Index first = blocks.first(block);
+    if (table.sparse() || table.row_stride != 1 || table.selection != nullptr) {
+      pull_by_row(table, weights, point, first, blocks.end(block), part);
+    } else {
+      (table.single_precision
+           ? pull_by_column<float>
+           : pull_by_column<double>)(table, weights, position, first, blocks.end(block), part);
+    }
     if (!std::isfinite(part.distance)) {
       require_finite(table, blocks.first(block), blocks.end(block));
       reject_overflow();
