@@ -55,7 +55,8 @@ Regression to_regression(const Rows& features, const Rows& targets,
   return {.features = features.table,
           .targets = targets.table,
           .weights = features.weights,
-          .precisions = to_vector(precisions)};
+          .precisions = to_vector(precisions),
+          .shift = {}};
 }
 
 /// Passes that a Python object answers: see `LinearProvider` in _mlopt_core.pyi.

@@ -33,7 +33,7 @@ py::dict concluded(const Rows& rows, Summary clusters, double inertia, const Fie
       cluster_kernels().nearest(rows.table, clusters.means, true, output);
       return cluster_kernels().inertia(rows.table, rows.weights, clusters.means, output);
     });
-    labels = nearest;
+    labels = std::move(nearest);
   }
   return py::dict("clusters"_a = to_dict(std::move(clusters)), "labels"_a = labels,
                   "inertia"_a = inertia);

@@ -90,7 +90,8 @@ bool Refiner::explore(Index sample_size, Budget& budget) {
   if (found.inertia() >= before - (10 * settle.tolerance)) return false;
   settle.goal = best_.inertia();
   offer(descend(passes_, std::move(found.means), settle, budget));
-  return true;
+  // A sample that the provider has cut down finds gains by chance, so its own must hold up.
+  return !strayed_ || 2 * sample->rows() > sample_size;
 }
 
 void Refiner::polish(Budget& budget) {

@@ -18,7 +18,7 @@ struct Regression {
   /// See `Moments`.
   std::vector<double> precisions;
   /// The same. If empty, the passes choose one.
-  std::vector<double> shift{};
+  std::vector<double> shift;
   /// The rows are part of a larger table, so a column that is tiny here need not be refused.
   bool partial = false;
 };

@@ -69,7 +69,7 @@ MLOPT_INLINE void for_each_vector(const double* values, Index first, Index end,
 inline void class_probabilities(const double* scores, Index rows, Index planes, bool logistic,
                                 double* output) {
   const auto share = [=](Doubles values) MLOPT_INLINE_LAMBDA {
-    return logistic ? Logistic<Doubles>{max(values, broadcast(-490.0))}.value()
+    return logistic ? Logistic<Doubles>{.x = max(values, broadcast(-490.0))}.value()
                     : (min(max(values, broadcast(-1.0)), broadcast(1.0)) + 1) / 2;
   };
   const auto write_pairs = [&](Index row, Doubles values, Index count) MLOPT_INLINE_LAMBDA {
