@@ -1,6 +1,5 @@
 """Fits through Dask, beside the same fit in memory and dask-ml's."""
 
-import functools
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -52,8 +51,9 @@ def speeds(pattern: str) -> str:
     cases = {name: calls for name, calls in cases.items() if re.search(pattern, name)}
 
     def timed(fit: Callable[..., Any], *data: Any) -> tuple[float, float]:
-        timing = harness.race({"fit": functools.partial(fit, *data)}, patience=6)["fit"]
-        return timing.seconds, objective(timing.value, X, y)
+        models: list[Any] = []
+        seconds = min(harness.once(lambda: models.append(fit(*data))) for _ in range(3))
+        return seconds, objective(models[-1], X, y)
 
     def compare(where: str, rows: Any, targets: Any, with_peer: bool) -> None:
         for name, (ours, theirs) in cases.items():

@@ -69,9 +69,7 @@ def test_a_worker_lost_mid_fit_changes_no_bit(cluster, held, monkeypatch):
     assert_array_equal(model.result_.history, expected.result_.history)
 
 
-def test_blocks_on_one_worker_are_shared_out_and_large_answers_merged_by_tasks(
-    cluster, monkeypatch
-):
+def test_blocks_on_one_worker_with_answers_merged_by_tasks(cluster, monkeypatch):
     expected = KMeans(9, init=X[:9], max_iter=2).fit(layouts.many(X))
     monkeypatch.setattr(_table, "_MOST_BYTES_TO_CLIENT", -1)
     with distributed.Client(cluster) as client:
@@ -79,11 +77,12 @@ def test_blocks_on_one_worker_are_shared_out_and_large_answers_merged_by_tasks(
         rows = client.persist(layouts.many(X), workers=[min(client.nthreads())])
         model = KMeans(9, init=X[:9], max_iter=2).fit(rows)
         assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
-        monkeypatch.undo()
-        blocks = _table.BlockTable(rows)
-        blocks.survey(0)
-        processes = blocks.ask(lambda block: [os.getpid()], np.concatenate, 8)
-        assert sorted(np.unique(processes, return_counts=True)[1]) == [35, 36]
+
+
+def test_blocks_stay_where_they_are_up_to_a_fair_share():
+    holders = [["a"]] * 7 + [["b"], []]
+    shares = _placement._balanced(holders, {"a": 1, "b": 2})
+    assert shares == {"a": [0, 1, 2], "b": [7, 3, 4, 5, 6, 8]}
 
 
 def test_tasks_keep_to_one_thread_and_leave_the_setting_alone(cluster):
