@@ -73,9 +73,9 @@ def speeds(pattern: str) -> str:
         *(da.from_array(one, (500_000, 32)[: one.ndim]).persist() for one in (X, y)),
         False,
     )
-    with two_workers(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Dask advises against sending it so large an array.
-        for count in (8, 80):
+    for count in (8, 80):
+        with two_workers(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Dask advises against sending it so large an array.
             chunks = (len(X) // count, 32)
             held = [da.from_array(one, chunks[: one.ndim]).persist() for one in (X, y)]
             distributed.wait(held)

@@ -1,5 +1,6 @@
 """Time and memory at ten times the large size of the `interfaces` suite, and the import's time."""
 
+import compileall
 import functools
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import warnings
 from typing import Any
 
+import mlopt
 from benchmarks import harness, interfaces
 
 DEPENDENCIES = (
@@ -15,6 +17,8 @@ DEPENDENCIES = (
 
 
 def import_seconds() -> float:
+    """With the bytecode that pip compiles."""
+    compileall.compile_dir(mlopt.__path__[0], quiet=1)
     code = f"import time, {DEPENDENCIES}; start = time.perf_counter(); import mlopt; "
     command = [sys.executable, "-c", code + "print(time.perf_counter() - start)"]
     return min(float(subprocess.check_output(command)) for _ in range(5))

@@ -144,7 +144,9 @@ def cells(name: str, pattern: str) -> Iterator[tuple[str, str, float, float]]:
                     if re.search(pattern, f"{name} {kind}"):
                         for method, n_rows, call in calls(name, model, container, dtype):
                             seconds = harness.best_time(call, patience=0.02).seconds
-                            times[method, f"{n_rows:,} rows, {kind}"][library] = seconds
+                            times[method, f"{n_rows:,} row{'s' * (n_rows > 1)}, {kind}"][
+                                library
+                            ] = seconds
         for (method, label), found in times.items():
             if "mlopt" in found:
                 yield method, label, found.pop("mlopt"), min(found.values())

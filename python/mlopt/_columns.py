@@ -33,6 +33,26 @@ class Columns(NamedTuple):
             self.n_rows + other.n_rows, weight, self.means + share * gap, variances, filled
         )
 
+    def without_wild_cells(self, table: Table, weighted: WeightedRows) -> "Columns | None":
+        """With the middle and spread of most rows, in columns whose variance a few cells make.
+
+        None if there is no such column.
+        """
+        full = np.flatnonzero(self.filled > 0.5)
+        if len(full) == 0:
+            return None
+        rows = np.random.default_rng(0).integers(weighted.n_rows, size=64)
+        some = table.stored[rows if weighted.kept is None else np.flatnonzero(weighted.kept)[rows]]
+        some = np.sort(some[:, full].toarray() if table.is_sparse else some[:, full], axis=0)
+        low, middle, high = some[[10, 32, 53]].astype(np.float64)  # About one deviation apart.
+        squares = np.square((high - low) / 2)
+        wild = (squares > 0) & (self.variances[full] > 1e3 * squares)
+        if not wild.any():
+            return None
+        means, variances = self.means.copy(), self.variances.copy()
+        means[full[wild]], variances[full[wild]] = middle[wild], squares[wild]
+        return self._replace(means=means, variances=variances)
+
     def centres(self, table: Table) -> Array:
         """Centring fills a sparse column. One far enough from 0 to need it is mostly full."""
         if table.is_sparse:

@@ -301,3 +301,17 @@ def test_sparsify_and_densify_change_no_prediction(kind):
     assert_array_equal(model.predict(rows), predictions)
     assert_array_equal(model.densify().coef_, coefficients, strict=True)
     assert model.sparsify().partial_fit(rows, labels).coef_.shape == coefficients.shape
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("loss", ["log_loss", "hinge"])
+def test_a_wild_cell_does_not_hide_its_column(loss, layout):
+    rows = np.random.default_rng(0).normal(size=(5000, 5))
+    labels = (rows[:, 0] + 0.3 * rows[:, 1] + 0.3 * np.sin(np.arange(5000)) > 0) * 1
+    clean = SGDClassifier(loss, random_state=0).fit(rows, labels)
+    rows[labels.argmax(), 0] = 999_999
+    model = SGDClassifier(loss, random_state=0).fit(layout(rows), labels)
+    assert model.result_.success
+    assert model.result_.fun < 1.005 * clean.result_.fun
+    rows[labels.argmax(), 0] = -999_999  # Now the optimum does give the column up.
+    assert abs(model.fit(layout(rows), labels).coef_[0, 0]) < 1e-3

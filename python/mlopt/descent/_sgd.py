@@ -42,6 +42,7 @@ _MESSAGES = {
     "diverged": 'The steps diverged. Scale X, lower eta0, or use learning_rate="auto".',
 }
 _TRUSTED_ROWS = 30
+_TRIAL_EPOCHS = 20
 
 
 @dataclass(slots=True)
@@ -219,18 +220,17 @@ class StochasticModel(PlaneModel):
             "steps": 0.0,
         }
 
-    def _descend(
+    def _solve(
         self,
         batch: Batch,
         options: dict[str, Any],
         progress: dict[str, Any],
         holdout: Holdout | None,
-    ) -> None:
+    ) -> tuple[dict[str, Any], Frame]:
         table, columns, intercept = batch.table, progress["columns"], options["intercept"]
         ridge, lasso = options["penalties"]
-        schedule = _SCHEDULES[options["schedule"]]
         frame = Frame.plain(table.n_columns)
-        if schedule in _METHODS:
+        if _SCHEDULES[options["schedule"]] in _METHODS:
             frame = Frame.balanced(columns, table, intercept, ridge / progress["bend"])
         with observing(type(self).__name__, self.verbose, self.callback) as observer:
             report = _mlopt_core.descend_planes(
@@ -247,6 +247,52 @@ class StochasticModel(PlaneModel):
                 **frame.describe(columns, ridge, lasso, intercept),
                 **options,
             )
+        return report, frame
+
+    def _solve_past_wild_cells(
+        self,
+        batch: Batch,
+        options: dict[str, Any],
+        progress: dict[str, Any],
+        holdout: Holdout | None,
+        objective: float,
+    ) -> tuple[dict[str, Any], Frame] | None:
+        """A fit in the units of the other cells, if there are wild ones and it beats `objective`.
+
+        On its class's side, such a cell costs nothing, and its size only hides its column. On the
+        wrong side it does decide the coefficient, and a short trial shows that.
+        """
+        tamed = progress["columns"].without_wild_cells(batch.table, batch.weighted)
+        if tamed is None:
+            return None
+        for epochs in sorted({min(_TRIAL_EPOCHS, options["max_epochs"]), options["max_epochs"]}):
+            report, frame = self._solve(
+                batch, options | {"max_epochs": epochs}, progress | {"columns": tamed}, holdout
+            )
+            if not report["objective"] < objective:
+                return None
+            if report["status"] != "max_iter":
+                break
+        return report, frame
+
+    def _descend(
+        self,
+        batch: Batch,
+        options: dict[str, Any],
+        progress: dict[str, Any],
+        holdout: Holdout | None,
+    ) -> None:
+        table, columns, schedule = batch.table, progress["columns"], _SCHEDULES[options["schedule"]]
+        report, frame = self._solve(batch, options, progress, holdout)
+        if (
+            schedule == "auto"
+            and batch.classes is not None
+            and (report["status"] != "stopped" or holdout)
+        ):
+            better = self._solve_past_wild_cells(
+                batch, options, progress, holdout, report["objective"]
+            )
+            report, frame = better or (report, frame)
         if not np.isfinite(report["objective"]):
             raise ValueError(f"Floating-point overflow. {_MESSAGES['diverged']}")
         result = _to_result(report, schedule, watched=options["tolerance"] >= 0)
