@@ -2,6 +2,7 @@
 
 import collections
 import math
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -62,7 +63,10 @@ class HeldOnWorkers(Unheld):
                 )
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return list(self._client.map(function, items, key="mlopt", pure=False))
+        # Each task is a group of its own. Dask takes a large group with few inputs for the start
+        # of a graph, and deals it out with no regard to where those inputs are.
+        keys = [(f"mlopt-{uuid.uuid4().hex}", 0) for _ in items]
+        return list(self._client.map(function, items, key=keys))
 
     def gather(self, pending: list[Any]) -> list[Any]:
         return list(self._client.gather(pending))
