@@ -62,6 +62,13 @@ def test_the_other_estimators(model, tmp_path):
     assert_allclose(model.fit(X, y).predict(X), model.fit(values, y).predict(values), atol=1e-9)
 
 
+@pytest.mark.parametrize("dtype", ["?", "u1", "f2", ">f4"])
+def test_more_columns_than_rows(dtype, tmp_path):
+    values, y = table(400, dtype, 60), np.sin(np.arange(60))
+    ours, theirs = (mlopt.Ridge().fit(rows, y) for rows in (mapped(values, tmp_path), values))
+    assert_allclose(ours.coef_, theirs.coef_, rtol=1e-9, atol=1e-15)
+
+
 def test_every_float16_and_unaligned_floats(tmp_path):
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)[:, None]
     identity = mlopt.LinearRegression(fit_intercept=False).fit([[1.0]], [1.0])

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from mlopt import _mlopt_core
 from mlopt._validation import as_table
@@ -26,11 +25,11 @@ class CentredProblem:
         _mlopt_core.require_moderate(targets)
         kept, weights = problem.weighted.kept, problem.weighted.weights
         self.features, self._weighted = features, weights is not None
-        self._values = problem.table.values
+        self._values = problem.table.stored
         self._rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
         self.n_rows, self.n_columns = problem.weighted.n_rows, problem.table.n_columns
         self.intercept = intercept
-        self.is_sparse = sparse.issparse(self._values)
+        self.is_sparse = problem.table.is_sparse
         weights = np.ones(self.n_rows) if weights is None else weights.astype(np.float64)
         self.roots: Array = np.sqrt(weights)
         self.constant: Array = self.roots / np.linalg.norm(self.roots) * intercept
@@ -101,11 +100,12 @@ class CentredProblem:
         return gram * np.outer(self.roots, self.roots) if self._weighted else gram
 
     def column_blocks(self) -> Iterator[tuple[slice, Array]]:
-        values = self._values.tocsc() if self.is_sparse else self._values
+        values = self.sparse_rows.tocsc() if self.is_sparse else self._values
         width = max(_BLOCK_VALUES // self.n_rows, 1)
         for first in range(0, self.n_columns, width):
             columns = slice(first, first + width)
-            block, self.means[columns] = self._centre(_dense(values[:, columns])[self._rows])
+            raw = values[:, columns].toarray() if self.is_sparse else values[self._rows, columns]
+            block, self.means[columns] = self._centre(raw)
             yield columns, block
 
     def noise(self, columns: slice, squares: Array) -> Array:
@@ -115,7 +115,3 @@ class CentredProblem:
 
     def intercepts(self, coefficients: Array) -> Array:
         return self.target_means - coefficients @ self.means
-
-
-def _dense(block: Any) -> Any:
-    return block.toarray() if sparse.issparse(block) else block
