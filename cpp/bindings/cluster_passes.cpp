@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cluster/kernels.hpp"
+#include "cluster/refinement.hpp"
 
 namespace mlopt {
 namespace {
@@ -30,7 +31,9 @@ class ProvidedPasses final : public Passes {
   void add_seeds(const Matrix& seeds) override { seeds_.append(seeds); }
 
   SeedPool& seed_pool(Index size, std::uint64_t seed) override {
-    pool_ = passes_on("draw_by_potential", seeds_, size, seed);
+    pool_.reset();
+    const auto [table, weights] = draw_by_potential(size, seed);
+    pool_ = cluster_kernels().local_passes(table, weights);
     pool_->draw_by_weight(0, seed);
     pool_->add_seeds(seeds_);
     return pool_->seed_pool(pool_->rows(), seed);
@@ -56,8 +59,16 @@ class ProvidedPasses final : public Passes {
             .squared_distances = found.values("squared_distances")};
   }
 
-  std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) override {
-    return passes_on("draw_coreset", centres, size, seed);
+  Discovery explore(const Exploration& plan) override {
+    const py::gil_scoped_acquire acquire;
+    const Fields found(provider_.attr("explore")(py::dict(
+        "centres"_a = to_array(plan.centres), "sample_size"_a = plan.sample_size,
+        "rows"_a = plan.rows, "patience"_a = plan.patience, "max_iter"_a = plan.max_iter,
+        "tolerance"_a = plan.tolerance, "work"_a = plan.work, "seed"_a = plan.seed)));
+    return {.centres = to_matrix(found.array("centres")),
+            .gain = found.number("gain"),
+            .work_left = found.number("work_left"),
+            .sample_rows = found.whole("sample_rows")};
   }
 
   double inertia(const Matrix& /*centres*/) override {
@@ -67,12 +78,11 @@ class ProvidedPasses final : public Passes {
 
  private:
   /// The provider keeps the rows that it draws, until it next draws some.
-  std::unique_ptr<LocalPasses> passes_on(const char* draw, const Matrix& centres, Index size,
-                                         std::uint64_t seed) {
-    pool_.reset();
+  std::pair<Table, Weights> draw_by_potential(Index size, std::uint64_t seed) {
     const py::gil_scoped_acquire acquire;
-    const auto drawn = provider_.attr(draw)(to_array(centres), size, seed).cast<Rows>();
-    return cluster_kernels().local_passes(drawn.table, drawn.weights);
+    const auto drawn =
+        provider_.attr("draw_by_potential")(to_array(seeds_), size, seed).cast<Rows>();
+    return {drawn.table, drawn.weights};
   }
 
   py::handle provider_;
@@ -140,6 +150,23 @@ class BlockPasses {
   const Summary* summary_ = nullptr;
 };
 
+py::dict explore_rows(const Rows& sample, const py::dict& arguments) {
+  const Fields fields(arguments);
+  const Exploration plan{.centres = to_matrix(fields.array("centres")),
+                         .sample_size = fields.whole("sample_size"),
+                         .rows = fields.whole("rows"),
+                         .patience = fields.whole("patience"),
+                         .max_iter = fields.whole("max_iter"),
+                         .tolerance = fields.number("tolerance"),
+                         .work = fields.number("work"),
+                         .seed = arguments["seed"].cast<std::uint64_t>()};
+  Discovery found = without_gil([&] {
+    return explore_sample(*cluster_kernels().local_passes(sample.table, sample.weights), plan);
+  });
+  return py::dict("centres"_a = to_array(std::move(found.centres)), "gain"_a = found.gain,
+                  "work_left"_a = found.work_left, "sample_rows"_a = found.sample_rows);
+}
+
 }  // namespace
 
 py::dict to_dict(Summary summary) {
@@ -163,6 +190,7 @@ std::unique_ptr<Passes> provided_passes(py::handle provider) {
 }
 
 void bind_cluster_passes(py::module_& module) {
+  module.def("explore_sample", &explore_rows);
   py::class_<BlockPasses>(module, "BlockPasses")
       .def(py::init<Rows>())
       .def("draw_by_weight", &BlockPasses::draw_by_weight)

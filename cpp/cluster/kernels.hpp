@@ -29,7 +29,8 @@ class LocalPasses : public Passes {
   [[nodiscard]] virtual const std::int32_t* labels() const = 0;
   /// The rows that `seed_pool` would hold after just these seeds. None if all rows are seeds.
   virtual Sample draw_by_potential(const Matrix& seeds, Index size, std::uint64_t seed) = 0;
-  /// The rows that `sample` would hold. Follows `assign` with these centres.
+  /// The sample for `explore`, which favours far rows and small clusters. Follows `assign` with
+  /// these centres.
   virtual Sample draw_coreset(const Matrix& centres, Index size, std::uint64_t seed) = 0;
 };
 

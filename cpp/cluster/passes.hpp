@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
 #include <numeric>
 #include <vector>
 
@@ -49,6 +48,29 @@ struct FarRows {
   std::vector<Index> labels;
   std::vector<double> weights;
   std::vector<double> squared_distances;
+};
+
+/// A search for better centres on a sample, where rounds are cheap.
+struct Exploration {
+  Matrix centres;
+  Index sample_size = 0;
+  /// That the sample stands for.
+  Index rows = 0;
+  Index patience = 0;
+  Index max_iter = 0;
+  /// The gain at which a descent stops.
+  double tolerance = 0;
+  /// In passes over all the rows.
+  double work = 0;
+  std::uint64_t seed = 0;
+};
+
+struct Discovery {
+  Matrix centres;
+  /// In the sample's inertia, over the local optimum that was at hand.
+  double gain = 0;
+  double work_left = 0;
+  Index sample_rows = 0;
 };
 
 /// Weighted rows in memory, each with its squared distance to the nearest seed. The potential is
@@ -98,10 +120,9 @@ class Passes {
   virtual SingleRowMoves* single_row_moves() { return nullptr; }
   /// Up to `count` rows that are not at their centres. Follows `assign` with these centres.
   virtual FarRows farthest(const Matrix& centres, Index count) = 0;
-  /// At most about `size` rows, reweighted so that they estimate the inertia of any centres. Far
-  /// rows and small clusters of these centres are drawn more often. Does `assign` first. Valid
-  /// until the next sample or seed pool.
-  virtual std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) = 0;
+  /// Does `assign`, draws at most about `sample_size` rows that estimate the inertia of any centres,
+  /// and runs `explore_sample` where they are.
+  virtual Discovery explore(const Exploration& plan) = 0;
   /// From direct differences. Follows `assign` with these centres.
   virtual double inertia(const Matrix& centres) = 0;
 };

@@ -1,7 +1,6 @@
 #include "cluster/refinement.hpp"
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "cluster/relocation.hpp"
@@ -78,20 +77,22 @@ bool Refiner::breathe(const Summary& from, Index added, Index removed, double no
 
 /// Relocates on a sample, where rounds are cheap, and tries the outcome on all the rows.
 bool Refiner::explore(Index sample_size, Budget& budget) {
-  const std::unique_ptr<Passes> sample = passes_.sample(best_.means, sample_size, random_.next());
-  const double cheaper = static_cast<double>(passes_.rows()) / static_cast<double>(sample->rows());
-  Budget sample_budget{cheaper * budget.take(0.6).left};
-  DescentOptions settle{.max_iter = options_.max_iter, .tolerance = 1e-5 * best_.inertia()};
-  Summary found = descend(*sample, best_.means, settle, sample_budget);
-  const double before = found.inertia();
-  Progress unwatched;
-  Refiner(*sample, found, options_, random_, unwatched).relocate(sample_budget);
-  budget.left += sample_budget.left / cheaper;
-  if (found.inertia() >= before - (10 * settle.tolerance)) return false;
-  settle.goal = best_.inertia();
-  offer(descend(passes_, std::move(found.means), settle, budget));
+  const double tolerance = 1e-5 * best_.inertia();
+  Discovery found = passes_.explore({.centres = best_.means,
+                                     .sample_size = sample_size,
+                                     .rows = passes_.rows(),
+                                     .patience = options_.patience,
+                                     .max_iter = options_.max_iter,
+                                     .tolerance = tolerance,
+                                     .work = budget.take(0.6).left,
+                                     .seed = random_.next()});
+  budget.left += found.work_left;
+  if (found.gain <= 10 * tolerance) return false;
+  offer(descend(passes_, std::move(found.centres),
+                {.max_iter = options_.max_iter, .tolerance = tolerance, .goal = best_.inertia()},
+                budget));
   // A sample that the provider has cut down finds gains by chance, so its own must hold up.
-  return !strayed_ || 2 * sample->rows() > sample_size;
+  return !strayed_ || 2 * found.sample_rows > sample_size;
 }
 
 void Refiner::polish(Budget& budget) {
@@ -105,6 +106,23 @@ void Refiner::offer(const Summary& trial) {
   strayed_ = !trial.improves_on(best_);
   if (!strayed_) best_ = trial;
   progress_.step("refine", best_.inertia());
+}
+
+Discovery explore_sample(Passes& sample, const Exploration& plan) {
+  const double cheaper = static_cast<double>(plan.rows) / static_cast<double>(sample.rows());
+  Budget budget{cheaper * plan.work};
+  Summary found = descend(sample, plan.centres,
+                          {.max_iter = plan.max_iter, .tolerance = plan.tolerance}, budget);
+  const double before = found.inertia();
+  Random random(~plan.seed);
+  Progress unwatched;
+  Refiner(sample, found, {.patience = plan.patience, .max_iter = plan.max_iter}, random, unwatched)
+      .relocate(budget);
+  const double gain = before - found.inertia();
+  return {.centres = std::move(found.means),
+          .gain = gain,
+          .work_left = budget.left / cheaper,
+          .sample_rows = sample.rows()};
 }
 
 }  // namespace mlopt

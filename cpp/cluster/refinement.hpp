@@ -49,4 +49,7 @@ class Refiner {
   bool strayed_ = false;
 };
 
+/// Settles the plan's centres on the sample, and then relocates them.
+Discovery explore_sample(Passes& sample, const Exploration& plan);
+
 }  // namespace mlopt

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 #include <queue>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -16,38 +14,56 @@
 namespace mlopt {
 namespace {
 
-/// The rise in inertia, a cluster, and its partner.
-using Merge = std::tuple<double, Index, Index>;
-
-/// Clusters that are `used` cannot be partners.
-Merge cheapest_merge(const Summary& clusters, Index cluster,
-                     const std::vector<std::uint8_t>& used) {
-  const Matrix& means = clusters.means;
-  const auto squared_distance = cluster_kernels().squared_distance;
-  const double weight = clusters.weights[cluster];
-  double least = std::numeric_limits<double>::infinity();
+struct Merge {
+  /// The rise in inertia.
+  double cost = HUGE_VAL;
+  Index cluster = 0;
   Index partner = -1;
-  for (Index other = 0; other < means.rows(); ++other) {
-    if (other == cluster || used[other] != 0) continue;
-    const double other_weight = clusters.weights[other];
-    const double joint = weight == 0 ? 0 : weight * (other_weight / (weight + other_weight));
-    const double cost =
-        joint == 0 ? 0 : joint * squared_distance(means[cluster], means[other], means.columns());
-    if (cost < least || partner < 0) {
-      least = cost;
-      partner = other;
-    }
-  }
-  return {least, cluster, partner};
+  /// No other partner costs less.
+  double runner_up = HUGE_VAL;
+
+  auto operator<=>(const Merge&) const = default;
+};
+
+double merge_cost(const Summary& clusters, Index one, Index other, double squared_distance) {
+  const double weight = clusters.weights[one];
+  const double other_weight = clusters.weights[other];
+  if (weight == 0 || other_weight == 0) return 0;
+  return weight * (other_weight / (weight + other_weight)) * squared_distance;
 }
 
-/// Puts a cluster's centre and another a little to either side of its mean.
+double squared_gap(const Summary& clusters, Index one, Index other) {
+  const Matrix& means = clusters.means;
+  return cluster_kernels().squared_distance(means[one], means[other], means.columns());
+}
+
+/// Clusters that are `used` cannot be partners. `distances` to all the means may be at hand.
+Merge cheapest_merge(const Summary& clusters, Index cluster, const std::vector<std::uint8_t>& used,
+                     const double* distances = nullptr) {
+  Merge best{.cluster = cluster};
+  for (Index other = 0; other < clusters.means.rows(); ++other) {
+    if (other == cluster || used[other] != 0) continue;
+    const double cost = merge_cost(clusters, cluster, other,
+                                   distances != nullptr ? distances[other] * distances[other]
+                                                        : squared_gap(clusters, cluster, other));
+    best.runner_up = std::min(best.runner_up, std::max(cost, best.cost));
+    if (cost < best.cost || best.partner < 0) {
+      best.cost = cost;
+      best.partner = other;
+    }
+  }
+  return best;
+}
+
+/// Puts a cluster's centre and another to either side of its mean, by no more than the means of its
+/// halves would be. Among many columns, centres any farther out would attract no rows.
 void split(const Summary& clusters, Index cluster, double* centre, double* other, Random& random) {
   const Index columns = clusters.means.columns();
   const double weight = clusters.weights[cluster] * static_cast<double>(columns);
   const double spread = weight > 0 ? std::sqrt(clusters.scatters[cluster] / weight) : 0;
+  const double width = spread * std::min(1.0, std::sqrt(8 / static_cast<double>(columns)));
   for (Index column = 0; column < columns; ++column) {
-    const double step = spread * (random.uniform() - 0.5);
+    const double step = width * (random.uniform() - 0.5);
     other[column] = centre[column] + step;
     centre[column] -= step;
   }
@@ -68,15 +84,28 @@ void merge_into(Summary& clusters, Index kept, Index dropped, double cost) {
   clusters.scatters[kept] += clusters.scatters[dropped] + cost;
 }
 
+/// Many centres repay a table of distances, which is filled a band at a time.
 std::vector<Merge> cheapest_merges(const Summary& clusters) {
   const Matrix& means = clusters.means;
-  const std::vector<std::uint8_t> none_used(means.rows());
-  std::vector<Merge> merges(means.rows());
-  parallel_ranges(means.rows(), means.rows() * (10 + (means.columns() / 2)),
-                  [&](Index first, Index end) {
-                    for (Index cluster = first; cluster < end; ++cluster)
-                      merges[cluster] = cheapest_merge(clusters, cluster, none_used);
-                  });
+  const Index count = means.rows();
+  const bool tabled = count >= 100;
+  const Blocks bands{.total = count, .size = std::max<Index>((Index{1} << 18) / count, 72)};
+  const std::vector<std::uint8_t> none_used(count);
+  std::vector<Merge> merges(count);
+  Matrix distances(tabled ? bands.length(0) : 0, count);
+  for (Index band = 0; band < bands.count(); ++band) {
+    const Index top = bands.first(band);
+    Table rows = means.table();
+    rows.values = means[top];
+    rows.rows = bands.length(band);
+    if (tabled) cluster_kernels().distances(rows, means, false, distances[0]);
+    parallel_ranges(
+        rows.rows, count * (10 + (tabled ? 0 : means.columns() / 2)), [&](Index first, Index end) {
+          for (Index i = first; i < end; ++i)
+            merges[top + i] =
+                cheapest_merge(clusters, top + i, none_used, tabled ? distances[i] : nullptr);
+        });
+  }
   return merges;
 }
 
@@ -108,7 +137,7 @@ Matrix merge_clusters(const Summary& clusters, Index count) {
   std::vector<Index> gone;
   std::priority_queue queue(std::greater<>{}, cheapest_merges(clusters));
   while (std::ssize(gone) < count) {
-    const auto [cost, cluster, partner] = queue.top();
+    const auto [cost, cluster, partner, unused] = queue.top();
     queue.pop();
     if (used[cluster] != 0) continue;
     if (used[partner] != 0) {
@@ -133,20 +162,30 @@ Matrix merge_clusters(const Summary& clusters, Index count) {
 void agglomerate(Summary& clusters, Index count) {
   const Index total = clusters.means.rows();
   std::vector<std::uint8_t> gone(total);
+  std::vector<std::uint8_t> grown(total);
   // A merge makes no other merge cheaper, so a stale cost is too low, and is renewed when it leads.
   std::priority_queue queue(std::greater<>{}, cheapest_merges(clusters));
+  const auto renewed = [&](Merge merge) {
+    const Index cluster = merge.cluster;
+    if (std::exchange(grown[cluster], 0) == 0 && gone[merge.partner] == 0) {
+      merge.cost = merge_cost(clusters, cluster, merge.partner,
+                              squared_gap(clusters, cluster, merge.partner));
+      if (merge.cost <= merge.runner_up) return merge;
+    }
+    return cheapest_merge(clusters, cluster, gone);
+  };
   for (Index left = total; left > count;) {
-    const auto [cost, cluster, stale_partner] = queue.top();
+    const Merge stale = queue.top();
     queue.pop();
-    if (gone[cluster] != 0) continue;
-    const auto [true_cost, unused, partner] = cheapest_merge(clusters, cluster, gone);
-    if (true_cost <= cost) {
-      const auto [kept, dropped] = std::minmax(cluster, partner);
-      merge_into(clusters, kept, dropped, true_cost);
-      gone[dropped] = 1;
+    if (gone[stale.cluster] != 0) continue;
+    const Merge merge = renewed(stale);
+    if (merge.cost <= stale.cost) {
+      const auto [kept, dropped] = std::minmax(merge.cluster, merge.partner);
+      merge_into(clusters, kept, dropped, merge.cost);
+      grown[kept] = gone[dropped] = 1;
       --left;
     }
-    queue.emplace(true_cost, cluster, partner);
+    queue.push(merge);
     check_interrupt();
   }
   // The last clusters fill the holes, so that the others keep their numbers.
@@ -161,10 +200,10 @@ void agglomerate(Summary& clusters, Index count) {
 }
 
 bool move_centre(Summary& clusters, Index from, Index to, double gain, Random& random) {
-  const auto [cost, unused, partner] =
+  const Merge merge =
       cheapest_merge(clusters, from, std::vector<std::uint8_t>(clusters.means.rows()));
-  if (cost >= gain) return false;
-  merge_into(clusters, partner, from, cost);
+  if (merge.cost >= gain) return false;
+  merge_into(clusters, merge.partner, from, merge.cost);
   split(clusters, to, clusters.means[to], clusters.means[from], random);
   clusters.weights[from] = clusters.weights[to] /= 2;
   clusters.scatters[from] = clusters.scatters[to] /= 2;
@@ -176,7 +215,7 @@ bool well_separated(const Summary& clusters) {
   const double limit = 10 * std::ranges::max(clusters.scatters);
   const std::vector<std::uint8_t> none_used(clusters.means.rows());
   for (Index cluster = 0; cluster < clusters.means.rows(); ++cluster) {
-    if (std::get<0>(cheapest_merge(clusters, cluster, none_used)) <= limit) return false;
+    if (cheapest_merge(clusters, cluster, none_used).cost <= limit) return false;
     check_interrupt();
   }
   return true;

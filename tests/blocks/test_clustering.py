@@ -12,6 +12,7 @@ import layouts
 import mlopt
 import reference
 from mlopt import KMeans
+from mlopt._validation import as_table
 from mlopt.blocks import _placement, _table
 from mlopt.cluster import _block_passes, _blocks
 
@@ -101,16 +102,32 @@ def test_random_starts_are_distinct_rows():
 def test_a_sorted_table_with_a_few_far_rows_needs_only_a_bounded_sample(layout, monkeypatch):
     rows = np.sort(reference.blobs(120_000, 3, 12, spread=0.2), axis=0)
     rows[70_000:70_003] += 1e4
-    sizes, keep = [], _blocks.BlockSource._keep
-
-    def keep_and_count(self, sample, weights):
-        sizes.append(len(weights))
-        return keep(self, sample, weights)
-
-    monkeypatch.setattr(_blocks.BlockSource, "_keep", keep_and_count)
+    sizes = []
+    monkeypatch.setattr(_blocks, "as_table", lambda X: sizes.append(X.shape[0]) or as_table(X))
     ours, theirs = (KMeans(13, random_state=0).fit(one) for one in (layout(rows), rows))
     assert ours.inertia_ < 1.05 * theirs.inertia_
     assert 0 < max(sizes) < 9000
+
+
+def test_after_seeding_only_centres_and_sums_reach_the_client(each_route, monkeypatch):
+    rows = np.random.default_rng(0).random((40_000, 3))
+    start = np.vstack([rows[:9] / 10, np.full((2, 3), 1e3)])
+    lengths, gather = [], _placement.Unheld.gather
+
+    def note(answer):
+        if isinstance(answer, dict | list | tuple):
+            for part in answer.values() if isinstance(answer, dict) else answer:
+                note(part)
+        else:
+            lengths.extend(np.shape(answer)[:1])
+        return answer
+
+    monkeypatch.setattr(_placement.Unheld, "gather", lambda *arguments: note(gather(*arguments)))
+    refined, plain = (
+        KMeans(11, init=start, max_iter=3, refine=refine, random_state=0) for refine in (True, False)
+    )
+    assert refined.fit(da.from_array(rows, (4000, 3))).inertia_ < 0.9 * plain.fit(rows).inertia_
+    assert max(lengths) < 2 * len(start)
 
 
 @pytest.mark.parametrize("name", ["a3", "birch1", "birch2", "unbalance"])

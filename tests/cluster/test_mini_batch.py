@@ -151,3 +151,11 @@ def test_a_failed_step_leaves_the_model_as_it_was():
 def test_bad_parameters_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         MiniBatchKMeans(**options).fit(X)
+
+
+def test_relocated_centres_attract_rows_among_many_columns():
+    rows = np.random.default_rng(0).normal(size=(10_000, 500))
+    model = MiniBatchKMeans(40, random_state=0)
+    for batch in np.split(rows, 25):
+        model.partial_fit(batch)
+    assert np.count_nonzero(np.bincount(model.predict(rows)) > 3) > 30

@@ -14,6 +14,7 @@
 #include "cluster/kernels/coreset.hpp"
 #include "cluster/kernels/inertia.hpp"
 #include "cluster/kernels/potential.hpp"
+#include "cluster/refinement.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -109,12 +110,11 @@ class MemoryPasses final : public LocalPasses, public SingleRowMoves {
     return coreset(table_, weights_, centres, sums_.summary(), labels(), size, seed);
   }
 
-  std::unique_ptr<Passes> sample(const Matrix& centres, Index size, std::uint64_t seed) override {
-    assign(centres);
-    auto drawn = std::make_unique<Sample>(draw_coreset(centres, size, seed));
-    auto passes = std::make_unique<MemoryPasses>(drawn->of(table_), Weights{drawn->weights.data()});
-    passes->drawn_ = std::move(drawn);
-    return passes;
+  Discovery explore(const Exploration& plan) override {
+    assign(plan.centres);
+    const Sample drawn = draw_coreset(plan.centres, plan.sample_size, plan.seed);
+    MemoryPasses sample(drawn.of(table_), {drawn.weights.data()});
+    return explore_sample(sample, plan);
   }
 
   double inertia(const Matrix& centres) override {
@@ -135,8 +135,6 @@ class MemoryPasses final : public LocalPasses, public SingleRowMoves {
     return spare + 56 + ((Index{16} << 20) / table.rows);
   }
 
-  /// What `table_` and `weights_` point into, if these rows are a sample.
-  std::unique_ptr<Sample> drawn_;
   Table table_;
   Weights weights_;
   Frame frame_;

@@ -85,38 +85,61 @@ struct SparseFilter {
     void pack(const Table& centres, const Frame& frame, const std::uint8_t* changed) {
       columns = centres.columns;
       const Blocks blocks{.total = centres.rows, .size = block_size};
-      const Blocks spans{.total = columns, .size = 256};
+      const Blocks spans{.total = columns, .size = 1024};
       values.reserve(blocks.count() * block_size * columns);
       squared_norms.resize(centres.rows);
-      const auto centre = [&](Index slot) {
-        return static_cast<const double*>(centres.values) + (centres.stored_row(slot) * columns);
+      Matrix squares(blocks.count() * spans.count(), block_size);
+      const auto is_changed = [&](Index block) {
+        return std::count(changed + blocks.first(block), changed + blocks.end(block), 1) > 0;
       };
-      parallel_ranges(blocks.count() * spans.count(), 8192, [&](Index first, Index end) {
+      parallel_ranges(squares.rows(), 16384, [&](Index first, Index end) {
         for (Index task = first; task < end; ++task) {
           const Index block = task / spans.count();
           const Index span = task % spans.count();
-          const Index slot = blocks.first(block);
-          if (std::count(changed + slot, changed + blocks.end(block), 1) == 0) continue;
-          float* target = values.data() + (slot * columns);
-          std::fill(target + (spans.first(span) * block_size),
-                    target + (spans.end(span) * block_size), 0.0F);
-          for (Index lane = 0; lane < blocks.length(block); ++lane) {
-            const double* source = centre(slot + lane);
-            for (Index column = spans.first(span); column < spans.end(span); ++column) {
-              target[(column * block_size) + lane] =
-                  static_cast<float>(source[column] * frame.scale);
-            }
+          for (Index lane = 0; lane < block_size && is_changed(block); lane += lanes) {
+            interleave(centres, frame.scale, blocks.first(block) + lane, spans.first(span),
+                       spans.end(span), squares[task] + lane);
           }
         }
       });
-      parallel_ranges(centres.rows, columns / 2, [&](Index first, Index end) {
-        for (Index slot = first; slot < end; ++slot) {
-          if (changed[slot] == 0) continue;
-          const double square = squared_norm(centre(slot), columns) * frame.scale * frame.scale;
-          squared_norms[slot] = static_cast<float>(square);
-        }
-      });
+      for (Index slot = 0; slot < centres.rows; ++slot) {
+        if (changed[slot] == 0) continue;
+        double square = 0;
+        for (Index span = 0; span < spans.count(); ++span)
+          square += squares[(slot / block_size * spans.count()) + span][slot % block_size];
+        squared_norms[slot] = static_cast<float>(square * frame.scale * frame.scale);
+      }
       trusted = std::ranges::max(squared_norms) < largest_squared_norm;
+    }
+
+   private:
+    /// Packs some columns of a vector of centres, and writes their sums of squares. The last centre
+    /// pads the last block.
+    void interleave(const Table& centres, double scale, Index slot, Index first, Index end,
+                    double* squares) const {
+      float* target = values.data() + (slot / block_size * block_size * columns) + (slot % block_size);
+      const double* sources[lanes];
+      for (Index lane = 0; lane < lanes; ++lane) {
+        sources[lane] = static_cast<const double*>(centres.values) +
+                        (centres.stored_row(std::min(slot + lane, centres.rows - 1)) * columns);
+        if (slot + lane < centres.rows) squares[lane] = squared_norm(sources[lane] + first, end - first);
+      }
+      Index column = first;
+      for (; column + lanes <= end; column += lanes) {
+        Floats square[lanes];
+        MLOPT_UNROLL
+        for (Index lane = 0; lane < lanes; ++lane) {
+          const double* source = sources[lane] + column;
+          square[lane] = narrow(load(source) * scale, load(source + (lanes / 2)) * scale);
+        }
+        transpose(square);
+        MLOPT_UNROLL
+        for (Index i = 0; i < lanes; ++i) store(target + ((column + i) * block_size), square[i]);
+      }
+      for (; column < end; ++column) {
+        for (Index lane = 0; lane < lanes; ++lane)
+          target[(column * block_size) + lane] = static_cast<float>(sources[lane][column] * scale);
+      }
     }
   };
 

@@ -55,6 +55,7 @@ class Block:
 
 Question = Callable[[Block], Any]
 Merge = Callable[[list[Any]], Any]
+Conclusion = Callable[[Any], Any]
 
 
 @contextmanager
@@ -103,3 +104,11 @@ def merge_answers(merge: Merge, answers: Sequence[Any]) -> Any:
         return given[0] if given else None
     with on_one_thread():
         return merge(given)
+
+
+def conclude_from(merge: Merge, conclude: Conclusion, answers: Sequence[Any]) -> Any:
+    merged = merge_answers(merge, answers)
+    if merged is None or isinstance(merged, Setback):
+        return merged
+    with on_one_thread():
+        return conclude(merged)

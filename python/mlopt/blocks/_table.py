@@ -10,11 +10,13 @@ import numpy as np
 from mlopt._validation import check_largest_weight, check_shape
 from mlopt.blocks._block import (
     Block,
+    Conclusion,
     Merge,
     Question,
     Setback,
     answer_at,
     answer_each,
+    conclude_from,
     merge_answers,
 )
 from mlopt.blocks._collections import Companion, Pieces, template_table
@@ -55,13 +57,16 @@ class BlockTable:
         merge: Merge,
         answer_bytes: int,
         only: Collection[int] | None = None,
+        conclude: Conclusion | None = None,
     ) -> Any:
         """The merged answers of all the blocks, or of `only` some. None if none answers.
 
         Small answers all come to the client. Large ones are merged by tasks, in the same order.
+        With `conclude`, they stay on the workers, and only what it makes of them comes back.
         """
         placement, merge_some = self._placement, functools.partial(merge_answers, merge)
-        if only is None and answer_bytes * len(self._blocks) <= _MOST_BYTES_TO_CLIENT:
+        small = answer_bytes * len(self._blocks) <= _MOST_BYTES_TO_CLIENT
+        if small and only is None and conclude is None:
             tasks = placement.map(functools.partial(answer_each, question), placement.batches)
             found = {
                 number: one for batch in placement.gather(tasks) for number, one in batch.items()
@@ -75,12 +80,15 @@ class BlockTable:
             }
             wanted = [places[number] for number in sorted(only or places)]
             tasks = placement.map(functools.partial(answer_at, question), wanted)
-            answers = placement.gather(_few(tasks, merge_some, placement.map))
+            tasks = _few(tasks, merge_some, placement.map)
+            if conclude is not None:
+                tasks = placement.map(functools.partial(conclude_from, merge, conclude), [tasks])
+            answers = placement.gather(tasks)
         merged = merge_some(answers)
         if merged is not Setback.MISALIGNED:
             return merged
         self._align()
-        return self.ask(question, merge, answer_bytes, only)
+        return self.ask(question, merge, answer_bytes, only, conclude)
 
     def survey(self, extra_bytes_per_row: int) -> dict[int, Extent]:
         """The blocks with rows of positive weight. Holds all in memory first, if they fit."""

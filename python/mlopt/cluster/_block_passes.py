@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._validation import Table
+from mlopt._validation import Table, as_table
 from mlopt.blocks._block import Block, Question, Setback
 from mlopt.cluster._source import inertia_of
 
@@ -83,6 +83,11 @@ def inertia(block: Block) -> float:
 def coreset(draw: Draw, block: Block) -> tuple[Any, Array]:
     numbers, weights = _place_of(block).passes.draw_coreset(*draw.share_of(block))
     return block.table.stored[numbers], weights
+
+
+def explore(plan: dict[str, Any], sample: tuple[Any, Array]) -> dict[str, Any]:
+    rows, weights = sample
+    return _mlopt_core.explore_sample(as_table(rows).rows.weighted(weights), plan)
 
 
 def draw_by_weight(counts: dict[int, int], seed: int, block: Block) -> Array:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mlopt._mlopt_core import Rows
 from mlopt._validation import as_table
-from mlopt.blocks._block import Merge, Question, Setback
+from mlopt.blocks._block import Conclusion, Merge, Question, Setback
 from mlopt.blocks._collections import map_rows
 from mlopt.blocks._table import BlockTable
 from mlopt.cluster import _block_passes as on_block
@@ -65,15 +65,19 @@ class BlockSource:
         draw = Draw(size, seed, self.n_rows, self.weight)
         question = functools.partial(on_block.draw_by_potential, seeds, draw)
         rows, weights = self._blocks.ask(question, _stacked, 0)
-        return self._keep(rows, weights) if len(weights) else self._keep(seeds, np.ones(len(seeds)))
+        if len(weights) == 0:
+            rows, weights = seeds, np.ones(len(seeds))
+        self._drawn = as_table(rows).rows.weighted(weights)
+        return self._drawn
 
-    def draw_coreset(self, centres: Array, size: int, seed: int) -> Rows:
-        """The size is held to one that ignores the row count."""
-        self._travel(centres, jump=False)
-        draw = Draw(min(size, max(8192, 256 * len(centres))), seed, self.n_rows, self.weight)
-        return self._keep(
-            *self._ask_on_arrival(functools.partial(on_block.coreset, draw), _stacked, 0)
-        )
+    def explore(self, plan: dict[str, Any]) -> dict[str, Any]:
+        """One task searches the sample, so its size is held to one that ignores the row count."""
+        self._travel(plan["centres"], jump=False)
+        size = min(plan["sample_size"], max(8192, 256 * len(plan["centres"])))
+        draw = Draw(size, plan["seed"], self.n_rows, self.weight)
+        question = functools.partial(on_block.coreset, draw)
+        search = functools.partial(on_block.explore, plan)
+        return dict(self._ask_on_arrival(question, _stacked, 0, search))
 
     def assign(self, centres: Array, jump: bool) -> "Summary":
         self._travel(centres, jump)
@@ -81,9 +85,10 @@ class BlockSource:
         return summary
 
     def farthest(self, count: int) -> "FarRows":
+        """Only the rows that become centres leave the workers."""
         question = functools.partial(on_block.farthest, count)
         merge = functools.partial(_farthest_of, count)
-        far: FarRows = self._ask_on_arrival(question, merge, 8 * count * self.n_columns)
+        far: FarRows = self._ask_on_arrival(question, merge, 0, conclude=dict)
         return far
 
     def inertia(self) -> float:
@@ -97,19 +102,21 @@ class BlockSource:
             number, steps = number + 1, []
         self._journey = Journey(number, 0, [*steps, (centres, jump)])
 
-    def _ask_on_arrival(self, question: Question, merge: Merge, answer_bytes: int) -> Any:
+    def _ask_on_arrival(
+        self,
+        question: Question,
+        merge: Merge,
+        answer_bytes: int,
+        conclude: Conclusion | None = None,
+    ) -> Any:
         """Sends the last step alone, and the whole journey if some block has lost its place."""
         number, _, steps = self._journey
         for journey in (Journey(number, len(steps) - 1, steps[-1:]), self._journey):
             arriving = functools.partial(on_block.after, journey, question)
-            found = self._blocks.ask(arriving, merge, answer_bytes)
+            found = self._blocks.ask(arriving, merge, answer_bytes, conclude=conclude)
             if found is not Setback.FORGOTTEN:
                 break
         return found
-
-    def _keep(self, rows: Any, weights: Array) -> Rows:
-        self._drawn = as_table(rows).rows.weighted(weights)
-        return self._drawn
 
 
 def total_inertia(X: Any, sample_weight: Any, centres: Array) -> float:
