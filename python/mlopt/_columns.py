@@ -3,10 +3,16 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
 from mlopt._functions import Array
 from mlopt._validation import Table, WeightedRows
+
+_WILD = 1e3
+"""Times the variance of most rows."""
+_LEAST_FILLED = 0.1
+_LEAST_ROWS = 8
 
 
 class Columns(NamedTuple):
@@ -33,24 +39,32 @@ class Columns(NamedTuple):
             self.n_rows + other.n_rows, weight, self.means + share * gap, variances, filled
         )
 
-    def without_wild_cells(self, table: Table, weighted: WeightedRows) -> "Columns | None":
+    def without_wild_cells(
+        self, table: Table, weighted: WeightedRows, earlier: "Columns | None" = None
+    ) -> "Columns | None":
         """With the middle and spread of most rows, in columns whose variance a few cells make.
 
-        None if there is no such column.
+        None if there is no such column. `earlier` rows of a stream clear most columns at a glance,
+        and stand in for a batch that is too short to judge itself.
         """
-        full = np.flatnonzero(self.filled > 0.5)
-        if len(full) == 0:
+        suspect = self.filled > _LEAST_FILLED
+        if earlier is not None:
+            squares = self.variances + np.square(self.means - earlier.means)
+            suspect &= squares > _WILD * earlier.variances
+        if not suspect.any():
             return None
-        rows = np.random.default_rng(0).integers(weighted.n_rows, size=64)
-        some = table.stored[rows if weighted.kept is None else np.flatnonzero(weighted.kept)[rows]]
-        some = np.sort(some[:, full].toarray() if table.is_sparse else some[:, full], axis=0)
-        low, middle, high = some[[10, 32, 53]].astype(np.float64)  # About one deviation apart.
-        squares = np.square((high - low) / 2)
-        wild = (squares > 0) & (self.variances[full] > 1e3 * squares)
+        chosen = np.flatnonzero(suspect)
+        if earlier is not None and self.n_rows < _LEAST_ROWS:
+            middles, typical = earlier.means[chosen], earlier.variances[chosen]
+            wild = (typical > 0) & (earlier.filled[chosen] > _LEAST_FILLED)
+            typical *= 30  # So that a lasting shift takes over, but not one row in a hundred.
+        else:
+            middles, typical = _middles_and_variances(table, weighted, chosen)
+            wild = (typical > 0) & (self.variances[chosen] > _WILD * typical)
         if not wild.any():
             return None
         means, variances = self.means.copy(), self.variances.copy()
-        means[full[wild]], variances[full[wild]] = middle[wild], squares[wild]
+        means[chosen[wild]], variances[chosen[wild]] = middles[wild], typical[wild]
         return self._replace(means=means, variances=variances)
 
     def centres(self, table: Table) -> Array:
@@ -63,6 +77,23 @@ class Columns(NamedTuple):
         """Mean squares about the centres. Variation at the level of rounding counts as none."""
         squares = self.variances + np.square(self.means - centres)
         return np.where(squares > np.square(1e-15 * self.means), squares, 0.0)
+
+
+def _middles_and_variances(
+    table: Table, weighted: WeightedRows, columns: NDArray[np.intp]
+) -> tuple[Array, Array]:
+    """From 64 rows, spread by the golden ratio. Ties with the middle say nothing of the scale."""
+    count = min(weighted.n_rows, 64)
+    rows = np.arange(count)
+    if count < weighted.n_rows:
+        rows = (rows * 0.6180339887498949 % 1 * weighted.n_rows).astype(np.intp)
+    some = table.stored[rows if weighted.kept is None else np.flatnonzero(weighted.kept)[rows]]
+    some = np.array((some[:, columns].toarray() if table.is_sparse else some[:, columns]).T, float)
+    middles = np.sort(some)[:, count // 2]
+    gaps = np.sort(np.abs(some - middles[:, None]))
+    untied = np.count_nonzero(gaps, axis=1)
+    deviations = gaps[np.arange(len(columns)), count - 1 - untied // 5] / 1.28  # As if normal.
+    return middles, np.square(deviations) * (untied >= 5)
 
 
 def coarse(scales: Array) -> Array:

@@ -124,7 +124,8 @@ def test_after_seeding_only_centres_and_sums_reach_the_client(each_route, monkey
 
     monkeypatch.setattr(_placement.Unheld, "gather", lambda *arguments: note(gather(*arguments)))
     refined, plain = (
-        KMeans(11, init=start, max_iter=3, refine=refine, random_state=0) for refine in (True, False)
+        KMeans(11, init=start, max_iter=3, refine=refine, random_state=0)
+        for refine in (True, False)
     )
     assert refined.fit(da.from_array(rows, (4000, 3))).inertia_ < 0.9 * plain.fit(rows).inertia_
     assert max(lengths) < 2 * len(start)

@@ -214,3 +214,31 @@ def test_a_failed_fit_leaves_the_model(options, message):
     with pytest.raises(ValueError, match=message):
         model.set_params(**options).fit(X, TARGETS["numbers"])
     assert_array_equal(flat(model), before)
+
+
+def spoiled(cells, value):
+    rows = np.random.default_rng(0).normal(size=(4000, 5))
+    wild = rows.copy()
+    wild[cells, 0] = value
+    return rows, wild, 3 * rows[:, 0] + rows[:, 1]
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("cells", [[5], slice(9, None, 97)])
+def test_wild_cells_do_not_hide_their_column(cells, layout):
+    rows, wild, targets = spoiled(cells, 999_999)
+    model = MLPClassifier(random_state=0).fit(layout(wild), targets > 0)
+    assert model.score(rows, targets > 0) > 0.95
+    assert MLPRegressor(random_state=0).fit(layout(wild), targets).score(rows, targets) > 0.6
+    model = MLPClassifier(random_state=0)
+    for first in range(0, len(rows), 25):
+        batch = slice(first, first + 25)
+        model.partial_fit(layout(wild[batch]), targets[batch] > 0, classes=[False, True])
+    assert model.score(rows, targets > 0) > 0.9
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+def test_a_cell_too_wild_for_float32_costs_only_its_column(solver):
+    rows, wild, targets = spoiled([5], 1e30)
+    model = MLPRegressor(solver=solver, random_state=0, max_iter=30).fit(wild, targets)
+    assert model.score(rows, targets) > 0.08  # The other columns explain a tenth.

@@ -315,3 +315,26 @@ def test_a_wild_cell_does_not_hide_its_column(loss, layout):
     assert model.result_.fun < 1.005 * clean.result_.fun
     rows[labels.argmax(), 0] = -999_999  # Now the optimum does give the column up.
     assert abs(model.fit(layout(rows), labels).coef_[0, 0]) < 1e-3
+
+
+@pytest.mark.parametrize("size", [1, 32, 1000])
+@pytest.mark.parametrize("cells", [[5], [6], slice(9, None, 97)])
+def test_wild_cells_do_not_hide_their_column_from_a_stream(cells, size):
+    rows = np.random.default_rng(0).normal(size=(3000, 5))
+    labels = rows[:, 0] + 0.3 * rows[:, 1] > 0
+    labels[5:7] = True, False
+    spoiled, model = rows.copy(), SGDClassifier(random_state=0)
+    spoiled[cells, 0] = 999_999
+    for first in range(0, len(rows), size):
+        batch = slice(first, first + size)
+        model.partial_fit(spoiled[batch], labels[batch], classes=[False, True])
+    assert model.score(rows, labels) > 0.9
+
+
+def test_a_stream_of_single_rows_follows_a_true_change_of_scale():
+    rows = np.random.default_rng(0).normal(size=(1500, 2))
+    rows[:100, 0] *= 1e-6
+    labels, model = rows.sum(axis=1) > 0, SGDClassifier(random_state=0)
+    for row, label in zip(rows, labels, strict=True):
+        model.partial_fit([row], [label], classes=[False, True])
+    assert model.score(rows, labels) > 0.93

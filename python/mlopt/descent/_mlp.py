@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
@@ -26,9 +25,9 @@ from mlopt._parameters import (
 )
 from mlopt._progress import Callback, Observer, observing
 from mlopt._result import Result
-from mlopt._validation import Table, WeightedRows, as_table, weighted_rows
 from mlopt.descent._full_batch import train_on_all_rows
 from mlopt.descent._holdout import Holdout, hold_out
+from mlopt.descent._lesson import Lesson, Statistics
 from mlopt.descent._network_units import Layers, NetworkUnits, random_layers
 
 _ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
@@ -45,29 +44,21 @@ _TRUSTED_ROWS = 100
 
 
 @dataclass(slots=True)
-class Lesson:
-    table: Table
-    weighted: WeightedRows
-    targets: NDArray[Any]
-    """For the rows of positive weight: numbers, class numbers, or 0 and 1 for each label."""
-    output: str
-    n_outputs: int
-    classes: NDArray[Any] | None
+class _Run:
+    report: dict[str, Any]
+    units: NetworkUnits
+    statistics: Statistics
+    watch: "_Watch | None"
 
-    def statistics(self) -> list[Columns]:
-        """Of the columns and, for a regression, of the targets."""
-        found = [Columns.of(self.weighted)]
-        if self.classes is None:
-            found.append(
-                Columns.of(weighted_rows(as_table(self.targets, "y"), self.weighted.weights))
-            )
-        return found
+    @property
+    def finite(self) -> bool:
+        parts = self.report["history"], *self.report["layers"]
+        return all(np.isfinite(one).all() for one in parts)
 
-    def kernel_targets(self, units: NetworkUnits) -> NDArray[np.float32]:
-        if self.output == "identity":
-            return np.asarray((self.targets - units.levels) / units.unit, dtype=np.float32)
-        targets = self.targets.astype(np.float32)
-        return targets if self.output == "softmax" else 2 * targets - 1
+    def layers(self) -> Layers:
+        """In the user's units."""
+        found = self.report["layers"] if self.watch is None else self.watch.best_layers
+        return self.units.outwards(found)
 
 
 class NetworkModel(Estimator):
@@ -143,7 +134,30 @@ class NetworkModel(Estimator):
                 seed,
             )
         options["batch_size"] = min(options["batch_size"], lesson.weighted.n_rows)
-        layers, units, statistics = self._start(lesson, continuing, seed)
+        earlier = Columns(*self._statistics[0]) if continuing and streaming else None
+        choices = lesson.statistics(earlier)
+        if streaming or not flag("rescale", self.rescale):
+            # There is no second try, and only Adam's steps can bear a wild cell at its full size.
+            choices = [choices[-1 if self.solver == "adam" else 0]]
+        runs: list[_Run] = []
+        for statistics in choices:
+            start = self._start(lesson, statistics, continuing, seed)
+            optimiser = self._optimiser_for(start[0], continuing, streaming, seed)
+            runs.append(self._run(lesson, *start, options | optimiser, holdout))
+            if runs[-1].report["status"] == "stopped":
+                break
+        self._conclude(lesson, self._best(lesson, runs), continuing, streaming)
+        return self
+
+    def _run(
+        self,
+        lesson: Lesson,
+        layers: Layers,
+        units: NetworkUnits,
+        statistics: Statistics,
+        options: dict[str, Any],
+        holdout: Holdout | None,
+    ) -> _Run:
         problem = self._architecture(lesson.output) | {
             "centres": units.centres,
             "scales": units.scales,
@@ -163,13 +177,27 @@ class NetworkModel(Estimator):
                     observer,
                 )
             else:
-                optimiser = self._optimiser_for(layers, continuing, streaming, seed)
                 report = _mlopt_core.train_network(
-                    *data, layers, watch, observer, **problem, **options, **optimiser
+                    *data, layers, watch, observer, **problem, **options
                 )
-        self._conclude(lesson, report, units, watch, continuing, streaming)
-        self._statistics = [tuple(one) for one in statistics]
-        return self
+        return _Run(report, units, statistics, watch)
+
+    def _best(self, lesson: Lesson, runs: list[_Run]) -> _Run:
+        """By the training score. Predictions are held to the targets' range, since one wild row's
+        loss would otherwise outweigh all the rest."""
+        finite = [run for run in runs if run.finite]
+        if not finite:
+            raise ValueError(f"Floating-point overflow. {_MESSAGES['diverged']}")
+        everything = Holdout(lesson.weighted.rows, lesson.targets, lesson.weighted.weights)
+
+        def score(run: _Run) -> float:
+            architecture = self._architecture("identity")
+            outputs = _mlopt_core.predict_network(everything.rows, run.layers(), **architecture)
+            if lesson.classes is None:
+                outputs = outputs.clip(lesson.targets.min(axis=0), lesson.targets.max(axis=0))
+            return self._score(everything, outputs, lesson.output)
+
+        return max(finite, key=score) if len(finite) > 1 else finite[0]
 
     def _options(self, streaming: bool) -> dict[str, Any]:
         adam = one_of("solver", self.solver, *_METHODS) == "adam"
@@ -203,11 +231,11 @@ class NetworkModel(Estimator):
         }
 
     def _start(
-        self, lesson: Lesson, continuing: bool, seed: int
-    ) -> tuple[Layers, NetworkUnits, list[Columns]]:
+        self, lesson: Lesson, statistics: Statistics, continuing: bool, seed: int
+    ) -> tuple[Layers, NetworkUnits, Statistics]:
         """The layers in the units that this lesson trains in."""
 
-        def units_for(statistics: list[Columns]) -> NetworkUnits:
+        def units_for(statistics: Statistics) -> NetworkUnits:
             if not flag("rescale", self.rescale):
                 return NetworkUnits(
                     np.zeros(lesson.table.n_columns), np.ones(lesson.table.n_columns)
@@ -222,7 +250,6 @@ class NetworkModel(Estimator):
         sizes = [lesson.table.n_columns, *hidden, lesson.n_outputs]
         n_weights = sum(inputs * units for inputs, units in pairwise(sizes))
         require_memory(48 * n_weights, f"training layers of sizes {sizes}")
-        statistics = lesson.statistics()
         if not continuing:
             return random_layers(sizes, self.activation, seed), units_for(statistics), statistics
         layers = self._layers()
@@ -260,23 +287,13 @@ class NetworkModel(Estimator):
             output,
         )
 
-    def _conclude(
-        self,
-        lesson: Lesson,
-        report: dict[str, Any],
-        units: NetworkUnits,
-        watch: "_Watch | None",
-        continuing: bool,
-        streaming: bool,
-    ) -> None:
-        history, status = report["history"] * units.unit**2, report["status"]
-        if not all(np.isfinite(one).all() for one in (history, *report["layers"])):
-            raise ValueError(f"Floating-point overflow. {_MESSAGES['diverged']}")
+    def _conclude(self, lesson: Lesson, run: _Run, continuing: bool, streaming: bool) -> None:
+        report, watch, layers = run.report, run.watch, run.layers()
+        history, status = report["history"] * run.units.unit**2, report["status"]
         if history[-1] > 10 * history[0] and report["history"][-1] > 1:
             status = "diverged"
         if status == "diverged" or (status == "max_iter" and not streaming):
             warnings.warn(_MESSAGES[status], ConvergenceWarning, stacklevel=4)
-        layers = units.outwards(report["layers"] if watch is None else watch.best_layers)
         curve = (self.loss_curve_ if continuing else []) + history.tolist()
         result = Result(
             fun=curve[-1],
@@ -306,6 +323,7 @@ class NetworkModel(Estimator):
             n_outputs_=lesson.n_outputs,
             out_activation_=lesson.output,
             result_=result,
+            _statistics=[tuple(one) for one in run.statistics],
             _optimiser=report["optimiser"] and report["optimiser"] | settings,
             **({} if lesson.classes is None else {"classes_": lesson.classes}),
         )

@@ -14,7 +14,8 @@ from mlopt._storage import public
 from mlopt._targets import several_targets
 from mlopt._validation import Table, as_table, weighted_rows
 from mlopt.descent._holdout import Holdout
-from mlopt.descent._mlp import Lesson, NetworkModel
+from mlopt.descent._lesson import Lesson
+from mlopt.descent._mlp import NetworkModel
 
 
 @public

@@ -57,6 +57,12 @@ class Batch:
         count = 0 if self.classes is None else len(self.classes)
         return np.arange(count == 2, count, dtype=np.float64)
 
+    def for_stream(self, columns: Columns, earlier: Columns | None) -> Columns:
+        """A wild cell would hide its column for good. In a regression, the optimum does so too."""
+        if self.classes is None:
+            return columns
+        return columns.without_wild_cells(self.table, self.weighted, earlier) or columns
+
 
 class StochasticModel(PlaneModel):
     loss: str
@@ -127,11 +133,14 @@ class StochasticModel(PlaneModel):
             raise ValueError("early_stopping should be False with partial_fit.")
         options = self._options(streaming=True)
         if not hasattr(self, "_progress"):
-            self._descend(batch, options, self._fresh_progress(batch, options), None)
+            progress = self._fresh_progress(batch, options)
+            progress["columns"] = batch.for_stream(progress["columns"], None)
+            self._descend(batch, options, progress, None)
             return
         progress = self._progress.copy()
         before = Columns(*progress["columns"])
-        progress["columns"] = columns = before.merged(Columns.of(batch.weighted))
+        columns = before.merged(batch.for_stream(Columns.of(batch.weighted), before))
+        progress["columns"] = columns
         options["seed"] = (options["seed"] + int(progress["steps"])) % 2**64
         current = np.column_stack([np.atleast_2d(self._dense_coefficients()), self.intercept_])
         if not np.array_equal(current, progress["shown"]):  # The user has set the coefficients.
