@@ -11,6 +11,7 @@ from scipy import sparse
 
 import estimators
 import mlopt
+from mlopt import _memory
 
 CAP = 4 * 2**30
 ROWS = np.random.default_rng(0).normal(size=(200_000, 2))
@@ -66,3 +67,12 @@ def capped_process():
 def test_the_error_gives_the_size(name, capped_process):
     message = capped_process.apply_async(refusal, [name]).get(timeout=120)
     assert re.match(r"Unable to allocate [\d,.]+ [MGT]iB", message)
+
+
+def test_a_containers_limit_counts(tmp_path, monkeypatch):
+    monkeypatch.setattr(_memory, "_CONTROL_GROUP", tmp_path)
+    (tmp_path / "memory.max").write_text("max\n")
+    _memory.require_memory(2**30, "a test")
+    (tmp_path / "memory.max").write_text(f"{2**29}\n")
+    with pytest.raises(MemoryError, match=r"1\.0 GiB for a test.*0\.5 GiB"):
+        _memory.require_memory(2**30, "a test")

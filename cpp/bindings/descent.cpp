@@ -12,6 +12,11 @@ Array<double> column_statistics(const Rows& rows) {
       without_gil([&] { return descent_kernels().column_statistics(rows.table, rows.weights); }));
 }
 
+Array<double> sampled_columns(const Rows& rows, const Array<Index>& wanted, Index count) {
+  return to_array(descent_kernels().sampled_columns(
+      rows.table, {wanted.data(), wanted.data() + wanted.size()}, count));
+}
+
 Array<double> class_probabilities(const Array<double>& scores, bool logistic) {
   const Index rows = scores.shape(0);
   const Index planes = scores.shape(1);
@@ -109,6 +114,7 @@ py::dict descend_planes(const Rows& rows, const Array<double>& targets, const py
 
 void bind_descent(py::module_& module) {
   module.def("column_statistics", column_statistics);
+  module.def("sampled_columns", sampled_columns);
   module.def("class_probabilities", class_probabilities);
   module.def("descend_planes", descend_planes);
 }

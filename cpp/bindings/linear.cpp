@@ -154,15 +154,17 @@ void require_moderate(const Rows& rows, bool refuse_tiny) {
 }
 
 py::tuple sparse_ridge(const Rows& rows, const Array<double>& means, const Array<double>& diagonal,
-                       double penalty, const Array<double>& right_side, Index max_iterations) {
+                       double penalty, const Array<double>& right_sides, Index max_iterations) {
   const SparseRidge problem{.table = rows.table,
                             .weights = rows.weights,
                             .means = to_vector(means),
                             .diagonal = to_vector(diagonal),
                             .penalty = penalty};
-  const std::vector<double> side = to_vector(right_side);
-  const auto [found, residual] = without_gil([&] { return problem.solve(side, max_iterations); });
-  return py::make_tuple(to_array(found.values), found.iterations, residual);
+  const Matrix sides = to_matrix(right_sides);
+  SparseSolutions found =
+      without_gil([&] { return solve_sparse_ridge(problem, sides, max_iterations); });
+  return py::make_tuple(to_array(std::move(found.solutions)), to_array(found.iterations),
+                        to_array(found.residuals));
 }
 
 Array<double> row_products(const Rows& rows, const Rows& transposed) {

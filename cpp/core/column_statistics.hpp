@@ -1,8 +1,10 @@
-// The weighted mean and variance of each column, in one pass.
+// What solvers choose their units from: the columns' means and variances, and a few of their cells.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <vector>
 
 #include "core/interrupt.hpp"
 #include "core/matrix.hpp"
@@ -116,5 +118,24 @@ class ColumnStatistics {
   /// Any value of the column keeps an offset from swamping its variance.
   std::vector<double> shift_;
 };
+
+/// A row for each of the `wanted` columns, with its cells in up to `count` rows. Those are spread
+/// by the golden ratio, so that no period in the table's order aligns with them.
+inline Matrix sampled_columns(const Table& table, const std::vector<Index>& wanted, Index count) {
+  Matrix cells(std::ssize(wanted), std::min(count, table.rows));
+  std::vector<double*> targets(table.columns);
+  for (Index i = 0; i < cells.rows(); ++i) targets[wanted[i]] = cells[i];
+  with_reader(table, [&](auto& reader) {
+    for (Index i = 0; i < cells.columns(); ++i) {
+      const double share = std::fmod(static_cast<double>(i) * std::numbers::phi, 1);
+      const Index row =
+          count < table.rows ? static_cast<Index>(share * static_cast<double>(table.rows)) : i;
+      reader[row].for_each([&](Index column, double value) {
+        if (targets[column] != nullptr) targets[column][i] = value;
+      });
+    }
+  });
+  return cells;
+}
 
 MLOPT_KERNELS_END

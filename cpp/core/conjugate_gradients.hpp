@@ -2,44 +2,61 @@
 #pragma once
 
 #include <cmath>
-#include <vector>
+#include <utility>
 
 #include "core/vectors.hpp"
 
 namespace mlopt {
 
-struct IterativeSolution {
-  std::vector<double> values;
-  Index iterations = 0;
-};
+/// From zero, scaled by `diagonal`, until the scaled residual has shrunk by `tolerance`. The caller
+/// supplies the products, so that several systems can share a pass. `diagonal` must outlive this.
+class ConjugateGradients {
+ public:
+  ConjugateGradients(const Values& diagonal, Values right_side, double tolerance,
+                     Index max_iterations)
+      : diagonal_(diagonal),
+        residual_(std::move(right_side)),
+        scaled_(residual_.size()),
+        solution_(residual_.size()),
+        max_iterations_(max_iterations),
+        square_(scale_residual()),
+        goal_(square_ * tolerance * tolerance),
+        direction_(scaled_) {}
 
-/// From zero, scaled by `diagonal`, until the scaled residual has shrunk by `tolerance`.
-template <class Times>
-IterativeSolution conjugate_gradients(const Times& times, const std::vector<double>& diagonal,
-                                      std::vector<double> residual, double tolerance,
-                                      Index max_iterations) {
-  const Index size = std::ssize(residual);
-  IterativeSolution solution{.values = std::vector<double>(size)};
-  std::vector<double> direction(size);
-  std::vector<double> scaled(size);
-  double goal = 0;
-  for (double last = 1; solution.iterations < max_iterations; ++solution.iterations) {
-    for (Index i = 0; i < size; ++i) scaled[i] = residual[i] / diagonal[i];
-    const double square = inner(scaled, residual);
-    if (solution.iterations == 0) goal = square * tolerance * tolerance;
-    if (square <= goal) break;
-    const double kept = square / last;
-    for (Index i = 0; i < size; ++i) direction[i] = scaled[i] + (kept * direction[i]);
-    const std::vector<double> image = times(direction);
-    const double step = square / inner(direction, image);
-    if (step <= 0 || !std::isfinite(step)) break;
-    for (Index i = 0; i < size; ++i) {
-      solution.values[i] += step * direction[i];
-      residual[i] -= step * image[i];
-    }
-    last = square;
+  [[nodiscard]] bool done() const { return !(square_ > goal_) || iterations_ >= max_iterations_; }
+  [[nodiscard]] const Values& direction() const { return direction_; }
+  [[nodiscard]] const Values& solution() const { return solution_; }
+  [[nodiscard]] Index iterations() const { return iterations_; }
+
+  /// `image` is the matrix times `direction`.
+  void advance(const Values& image) {
+    const double step = square_ / inner(direction_, image);
+    if (step <= 0 || !std::isfinite(step)) goal_ = HUGE_VAL;
+    if (done()) return;
+    add_multiple(solution_, step, direction_);
+    add_multiple(residual_, -step, image);
+    const double last = std::exchange(square_, scale_residual());
+    const double kept = square_ / last;
+    for (Index i = 0; i < std::ssize(scaled_); ++i)
+      direction_[i] = scaled_[i] + (kept * direction_[i]);
+    ++iterations_;
   }
-  return solution;
-}
+
+ private:
+  double scale_residual() {
+    for (Index i = 0; i < std::ssize(scaled_); ++i) scaled_[i] = residual_[i] / diagonal_[i];
+    return inner(scaled_, residual_);
+  }
+
+  const Values& diagonal_;
+  Values residual_;
+  Values scaled_;
+  Values solution_;
+  Index max_iterations_;
+  double square_;
+  double goal_;
+  Values direction_;
+  Index iterations_ = 0;
+};
 
 }  // namespace mlopt

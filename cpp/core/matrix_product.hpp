@@ -81,6 +81,12 @@ template <class Value, class Take>
   // Enough sums must be in flight to hide the latency of each.
   for (; shape.rows < 4 && column + (7 * width) < shape.columns; column += 8 * width)
     multiply_strip<1, 8>(left, right, shape, 0, column, take);
+  if constexpr (vector_registers == 32) {
+    // Four vectors go better as two and two than as three and one.
+    for (; column + (2 * width) < shape.columns && divide_up(shape.columns - column, width) != 4;
+         column += 3 * width)
+      multiply_strip<8, 3>(left, right, shape, 0, column, take);
+  }
   for (; column + width < shape.columns; column += 2 * width)
     multiply_strip<6, 2>(left, right, shape, 0, column, take);
   if (column < shape.columns) multiply_strip<8, 1>(left, right, shape, 0, column, take);

@@ -37,9 +37,9 @@ class DenseReader {
     }
   }
 
-  /// Says that these rows, at most 64, are read next and that those after them are not.
-  MLOPT_INLINE void expect_run(Index row, Index count) {
-    if (!contiguous_) gather(row, count, false);
+  /// Says that these rows are read next, and whether those after them follow.
+  MLOPT_INLINE void expect_run(Index row, Index count, bool in_sequence) {
+    if (!contiguous_) gather(row, std::min(count, most), in_sequence);
   }
 
  private:
@@ -140,7 +140,7 @@ class SparseReader {
     __builtin_prefetch(table_.column_indices + start);
   }
 
-  void expect_run(Index /*row*/, Index /*count*/) const {}
+  void expect_run(Index /*row*/, Index /*count*/, bool /*in_sequence*/) const {}
 
  private:
   Table table_;

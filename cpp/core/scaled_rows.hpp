@@ -36,7 +36,7 @@ class ScaledRows {
       for (Index run = 0; run < runs; ++run) {
         if (length == 1 && run + 8 < runs) reader.prefetch(start(run + 8));
         const Index first = start(run);
-        if (runs > 1) reader.expect_run(first, length);
+        reader.expect_run(first, length, runs == 1);
         for (Index i = 0; i < length; ++i) {
           const auto row = reader[first + i];
           if (runs == 1) row.fetch_beyond();

@@ -75,6 +75,11 @@ template <class Value, int Count = lanes_of<Value>>
 using Vector = typename VectorType<Value, Count>::Type;
 
 constexpr int lanes = lanes_of<float>;
+#if defined(MLOPT_LEVEL_AVX512) || defined(__aarch64__)
+constexpr int vector_registers = 32;
+#else
+constexpr int vector_registers = 16;
+#endif
 using Floats = Vector<float>;
 using Doubles = Vector<double>;
 using Ints = Vector<std::int32_t>;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "core/dispatch.hpp"
 #include "descent/network_passes.hpp"
@@ -13,6 +14,7 @@ namespace mlopt {
 struct DescentKernels {
   /// Three rows: the columns' means, their variances, and the shares of the weight that are not 0.
   Matrix (*column_statistics)(const Table& table, Weights weights);
+  Matrix (*sampled_columns)(const Table& table, const std::vector<Index>& wanted, Index count);
   std::unique_ptr<PlanePasses> (*plane_passes)(const PlaneProblem& problem);
   std::unique_ptr<NetworkPasses> (*network_passes)(const NetworkProblem& problem,
                                                    const NetworkState& state, Index batch_size);

@@ -41,9 +41,9 @@ struct LinearKernels {
   /// Writes rows by targets. `coefficients` is targets by columns.
   void (*predict)(const Table& table, const Matrix& coefficients, const double* intercepts,
                   double* output);
-  /// For sparse X and r = W (X vector + offset): X' r, and then the sum of r.
-  std::vector<double> (*normal_product)(const Table& table, Weights weights, const double* vector,
-                                        double offset);
+  /// For sparse X, with a column of ones appended: X' W X times the one or two columns of
+  /// `factors`.
+  Matrix (*normal_product)(const Table& table, Weights weights, const Matrix& factors);
   /// The rows' Gram matrix. Both tables are sparse and float64.
   Matrix (*row_products)(const Table& table, const Table& transposed);
   /// Writes rows by targets by penalties, times the roots of the weights. The shift is the means.

@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "core/conjugate_gradients.hpp"
+#include "core/matrix.hpp"
+#include "core/vectors.hpp"
 
 namespace mlopt {
 
@@ -11,17 +12,21 @@ struct SparseRidge {
   Table table;
   Weights weights;
   /// What is subtracted from each column.
-  std::vector<double> means;
-  /// Of the normal equations, penalty included.
-  std::vector<double> diagonal;
+  Values means;
+  /// The preconditioner.
+  Values diagonal;
   double penalty;
-
-  /// The matrix of the normal equations times a vector, in one pass.
-  [[nodiscard]] std::vector<double> operator()(const std::vector<double>& vector) const;
-
-  /// Runs to the rounding level. The second value is the norm of the residual.
-  [[nodiscard]] std::pair<IterativeSolution, double> solve(const std::vector<double>& right_side,
-                                                           Index max_iterations) const;
 };
+
+/// For each right side: its solution, the iterations that it took, and its residual's norm.
+struct SparseSolutions {
+  Matrix solutions;
+  Values iterations;
+  Values residuals;
+};
+
+/// Solves the normal equations to the rounding level, for each row of `right_sides`.
+SparseSolutions solve_sparse_ridge(const SparseRidge& problem, const Matrix& right_sides,
+                                   Index max_iterations);
 
 }  // namespace mlopt

@@ -162,12 +162,14 @@ class TubeSolver {
       diagonal[i] =
           ((direct_ ? lower[i][i] : diagonal[i]) * (1 + 4e-15)) + (i == constant_ ? least : 1);
     if (direct_) return Metric(std::move(diagonal), std::move(lower)).solve(slope);
-    const auto times = [&](const Values& vector) {
+    ConjugateGradients method(diagonal, slope, 0.01, 300);
+    while (!method.done()) {
+      const Values& vector = method.direction();
       Values image = moved(passes_.hessian_times(vector), 1, vector);
       image[constant_] += (least - 1) * vector[constant_];
-      return image;
-    };
-    return conjugate_gradients(times, diagonal, slope, 0.01, 300).values;
+      method.advance(image);
+    }
+    return method.solution();
   }
 
   /// The slope along the line is increasing and piecewise linear: Newton's method within a bracket.

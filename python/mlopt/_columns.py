@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
 from mlopt._functions import Array
@@ -40,7 +39,7 @@ class Columns(NamedTuple):
         )
 
     def without_wild_cells(
-        self, table: Table, weighted: WeightedRows, earlier: "Columns | None" = None
+        self, weighted: WeightedRows, earlier: "Columns | None" = None
     ) -> "Columns | None":
         """With the middle and spread of most rows, in columns whose variance a few cells make.
 
@@ -59,7 +58,9 @@ class Columns(NamedTuple):
             wild = (typical > 0) & (earlier.filled[chosen] > _LEAST_FILLED)
             typical *= 30  # So that a lasting shift takes over, but not one row in a hundred.
         else:
-            middles, typical = _middles_and_variances(table, weighted, chosen)
+            middles, typical = _middles_and_variances(
+                _mlopt_core.sampled_columns(weighted.rows, chosen, 64)
+            )
             wild = (typical > 0) & (self.variances[chosen] > _WILD * typical)
         if not wild.any():
             return None
@@ -79,20 +80,13 @@ class Columns(NamedTuple):
         return np.where(squares > np.square(1e-15 * self.means), squares, 0.0)
 
 
-def _middles_and_variances(
-    table: Table, weighted: WeightedRows, columns: NDArray[np.intp]
-) -> tuple[Array, Array]:
-    """From 64 rows, spread by the golden ratio. Ties with the middle say nothing of the scale."""
-    count = min(weighted.n_rows, 64)
-    rows = np.arange(count)
-    if count < weighted.n_rows:
-        rows = (rows * 0.6180339887498949 % 1 * weighted.n_rows).astype(np.intp)
-    some = table.stored[rows if weighted.kept is None else np.flatnonzero(weighted.kept)[rows]]
-    some = np.array((some[:, columns].toarray() if table.is_sparse else some[:, columns]).T, float)
+def _middles_and_variances(some: Array) -> tuple[Array, Array]:
+    """Of each row of cells. Ties with the middle say nothing of the scale."""
+    count = some.shape[1]
     middles = np.sort(some)[:, count // 2]
     gaps = np.sort(np.abs(some - middles[:, None]))
     untied = np.count_nonzero(gaps, axis=1)
-    deviations = gaps[np.arange(len(columns)), count - 1 - untied // 5] / 1.28  # As if normal.
+    deviations = gaps[np.arange(len(some)), count - 1 - untied // 5] / 1.28  # As if normal.
     return middles, np.square(deviations) * (untied >= 5)
 
 

@@ -228,9 +228,9 @@ def sparse_ridge(
     means: NDArray[Any],
     diagonal: NDArray[Any],
     penalty: float,
-    right_side: NDArray[Any],
+    right_sides: NDArray[Any],
     max_iterations: int,
-) -> tuple[NDArray[np.float64], int, float]: ...
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
 def row_products(rows: Rows, transposed: Rows, /) -> NDArray[np.float64]: ...
 def leave_one_out(
     features: Rows, targets: Rows, precisions: NDArray[np.float64], /, **path: Any
@@ -271,6 +271,7 @@ def search_function(
     observer: Callable[[str, int, float], bool] | None,
 ) -> tuple[NDArray[np.float64], float, float, SearchReport]: ...
 def column_statistics(rows: Rows) -> NDArray[np.float64]: ...
+def sampled_columns(rows: Rows, wanted: NDArray[np.intp], count: int, /) -> NDArray[np.float64]: ...
 def descend_planes(
     rows: Rows,
     targets: NDArray[Any],

@@ -78,8 +78,9 @@ def as_table(X: Any, name: str = "X") -> Table:
             return _sparse_table(X, name)
         if is_dask(X):
             return as_table(X.compute(), name)
-        if hasattr(X, "columns") and hasattr(X, "dtypes"):
-            X, names, source_dtypes = _frame_values(X, name), _column_names(X), list(X.dtypes)
+        if hasattr(type(X), "columns") and hasattr(type(X), "dtypes"):
+            source_dtypes = _listed(X.dtypes)
+            X, names = _frame_values(X, source_dtypes, name), _column_names(X)
     mapped = _is_large_map(X)
     encoded = mapped and not _is_native(X) and X.dtype.kind in "biuf" and X.itemsize <= 8
     values, dtype = (np.asarray(X), _result_dtype(X.dtype)) if encoded else as_floats(name, X)
@@ -111,9 +112,11 @@ def dense_values(data: Any, name: str) -> NDArray[Any]:
         raise TypeError(f"{name} must be dense. Convert it with {name}.toarray().")
     if is_dask(data):
         data = data.compute()
-    if hasattr(data, "to_frame"):
-        data = _frame_values(data.to_frame(), name)[:, 0]
-    return _frame_values(data, name) if hasattr(data, "columns") else as_floats(name, data)[0]
+    if hasattr(type(data), "to_frame"):
+        data = _frame_values(data.to_frame(), [data.dtype], name)[:, 0]
+    elif hasattr(type(data), "columns"):
+        return _frame_values(data, _listed(data.dtypes), name)
+    return as_floats(name, data)[0]
 
 
 def as_floats(name: str, data: Any) -> tuple[NDArray[Any], np.dtype[Any]]:
@@ -220,9 +223,16 @@ def _objects_as_floats(name: str, data: NDArray[Any]) -> NDArray[np.float64]:
         raise type(error)(f"{name} holds a value that is not a number: {error}") from error
 
 
-def _frame_values(frame: Any, name: str) -> NDArray[Any]:
+def _listed(values: Any) -> list[Any]:
+    """Iterating over a pandas object is many times slower than asking it for a list."""
+    return (
+        values if isinstance(values, list) else list(getattr(values, "tolist", values.__iter__)())
+    )
+
+
+def _frame_values(frame: Any, column_dtypes: list[Any], name: str) -> NDArray[Any]:
     """The values of a pandas or Polars frame, with NaN for missing ones."""
-    dtypes = set(frame.dtypes)
+    dtypes = set(column_dtypes)
     if hasattr(frame, "iloc"):
         plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
         columns = (
@@ -250,7 +260,7 @@ def _pandas_column(title: str, column: Any) -> Any:
 
 
 def _column_names(frame: Any) -> NDArray[np.object_] | None:
-    labels = list(frame.columns)
+    labels = _listed(frame.columns)
     textual = sum(isinstance(label, str) for label in labels)
     if 0 < textual < len(labels):
         raise TypeError(

@@ -322,7 +322,7 @@ def test_a_wild_cell_does_not_hide_its_column(loss, layout):
 def test_wild_cells_do_not_hide_their_column_from_a_stream(cells, size):
     rows = np.random.default_rng(0).normal(size=(3000, 5))
     labels = rows[:, 0] + 0.3 * rows[:, 1] > 0
-    labels[5:7] = True, False
+    labels[5:7], labels[9::97] = (True, False), True
     spoiled, model = rows.copy(), SGDClassifier(random_state=0)
     spoiled[cells, 0] = 999_999
     for first in range(0, len(rows), size):

@@ -1,4 +1,5 @@
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -93,3 +94,18 @@ def test_wide_fits_keep_moments_only_when_asked():
     assert LinearRegression(statistics=True).fit(rows, targets).summary().degrees_of_freedom == 99
     with pytest.raises(ValueError, match="no rows"):
         LinearRegression().fit_moments(Moments())
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_rows", [7, 700])
+def test_the_products_are_within_their_stated_error(n_rows, weighted, each_level):
+    rng = np.random.default_rng(0)
+    normal = rng.normal(size=(n_rows, 4))
+    # Two-valued columns round the same way again and again.
+    rows = np.c_[np.where(normal[:, 0] > 0, 0.1, 0.7), 1e9 + normal[:, 1], np.exp(8 * normal[:, 2])]
+    weights = 10 ** rng.uniform(-9, 9, n_rows) if weighted else np.ones(n_rows)
+    state = Moments().update(rows, normal[:, 3], weights if weighted else None)._state
+    exactly = np.vectorize(Fraction)
+    shifted = exactly(np.c_[np.ones(n_rows), rows, normal[:, 3]]) - exactly(state["shift"])
+    misses = exactly(state["high"]) + exactly(state["low"]) - shifted.T * exactly(weights) @ shifted
+    assert np.all(np.abs(misses.astype(float)) <= 2 * np.outer(state["errors"], state["errors"]))

@@ -168,6 +168,23 @@ def test_tall_sparse_tables_report_their_rank_or_fall_back_to_the_least_norm():
     assert model.coef_[[10, -1]] == pytest.approx([2, 4])
 
 
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("repeated", [0, 1])
+def test_wide_sparse_tables_get_the_least_norm_and_their_rank(repeated, intercept, each_level):
+    X = sparse.random(400, 2100, 0.01, "csr", random_state=0)
+    X = sparse.vstack([X, X[:repeated]], "csr")
+    rng = np.random.default_rng(0)
+    y, weights = rng.normal(size=(X.shape[0], 2)), rng.uniform(1, 2, X.shape[0])
+    model = LinearRegression(fit_intercept=intercept).fit(X, y, weights)
+    rows, targets = (
+        (one - intercept * np.average(one, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
+        for one in (X.toarray(), y)
+    )
+    assert exact.relative_error(model.coef_.T, np.linalg.lstsq(rows, targets, 1e-10)[0]) < 1e-10
+    expected = ("LSQR", None) if repeated else ("conjugate gradients", 400 - intercept)
+    assert (model.result_.method, model.rank_) == expected
+
+
 def test_large_sparse_tables_with_little_penalty_use_lsqr():
     X = sparse.random(9000, 2100, 0.004, "csr", random_state=0)
     model = Ridge(1e-9).fit(X, X @ np.arange(2100) + 7)

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "cluster/kernels.hpp"
 #include "cluster/kernels/frame.hpp"
 #include "core/interrupt.hpp"
+#include "core/matrix_product.hpp"
 #include "core/rows.hpp"
 #include "core/threads.hpp"
 
@@ -27,60 +29,133 @@ inline void merge(Pull& total, const Pull& part) {
   }
 }
 
-/// Adds all of a row but its force, and returns what its difference is multiplied by for that.
-MLOPT_INLINE double count_row(Pull& part, Index row, double weight, double squared_distance) {
-  const double distance = std::sqrt(squared_distance);
-  part.distance += weight * distance;
-  part.weight += weight;
-  if (distance < part.nearest_distance) {
-    part.nearest_distance = distance;
-    part.nearest_row = row;
+/// Rows that stay in cache between their two readings.
+constexpr Index pull_run = 64;
+
+/// Adds all of a run of rows but their force. Replaces their squared distances, which have room
+/// for a whole run, by what their differences are multiplied by for that.
+MLOPT_INLINE void count_rows(Pull& part, Weights weights, Index first, Index count,
+                             double* values) {
+  const Index padded = round_up(count, lanes_of<double>);
+  double own[pull_run];
+  for (Index i = 0; i < count; ++i) own[i] = weights[first + i];
+  std::fill(own + count, own + padded, 0.0);
+  std::fill(values + count, values + padded, values[0]);
+  double distances[pull_run];
+  Doubles weight{};
+  Doubles distance{};
+  Doubles stiffness{};
+  Doubles nearest = broadcast(part.nearest_distance);
+  for (Index i = 0; i < padded; i += lanes_of<double>) {
+    const Doubles lengths = sqrt(load(values + i));
+    const Doubles factors = lengths > 0 ? load(own + i) / lengths : Doubles{};
+    store(distances + i, lengths);
+    store(values + i, factors);
+    weight += load(own + i);
+    distance += load(own + i) * lengths;
+    stiffness += factors;
+    nearest = min(lengths, nearest);
   }
-  if (distance == 0) {
-    part.weight_at_point += weight;
-    return 0;
+  part.weight += sum(weight);
+  part.distance += sum(distance);
+  part.stiffness += sum(stiffness);
+  if (lane_bits(same_bits<Ints>((nearest < part.nearest_distance) | (nearest == 0))) == 0) return;
+  for (Index i = 0; i < count; ++i) {
+    if (distances[i] == 0) part.weight_at_point += own[i];
+    if (distances[i] >= part.nearest_distance) continue;
+    part.nearest_distance = distances[i];
+    part.nearest_row = first + i;
   }
-  part.stiffness += weight / distance;
-  return weight / distance;
 }
 
-inline void pull_by_row(const Table& table, Weights weights, Point point, Index first, Index end,
+inline void pull_sparse(const Table& table, Weights weights, Point point, Index first, Index end,
                         Pull& part) {
-  with_unrolled_reader(table, [&](auto& reader) {
-    for (Index row = first; row < end; ++row) {
-      const auto values = reader[row];
-      const double factor = count_row(part, row, weights[row], values.squared_distance(point));
-      values.add_to(part.force.data(), factor, point.values);
-      if (row % 4096 == 0) check_interrupt();
+  with_sparse_reader(table, [&](auto& reader) {
+    for (; first < end; first += pull_run) {
+      const Index count = std::min(pull_run, end - first);
+      double factors[pull_run];
+      for (Index i = 0; i < count; ++i) factors[i] = reader[first + i].squared_distance(point);
+      count_rows(part, weights, first, count, factors);
+      for (Index i = 0; i < count; ++i)
+        reader[first + i].add_to(part.force.data(), factors[i], point.values);
+      if (first / pull_run % 64 == 0) check_interrupt();
     }
   });
 }
 
-/// For a column-major table, in runs that stay in cache between their two readings.
+inline void pull_by_row(const Table& table, Weights weights, const double* position, Index first,
+                        Index end, Pull& part) {
+  constexpr Index width = lanes_of<double>;
+  const Index stride = round_up(table.columns, width);
+  const Index run = std::clamp<Index>(4096 / stride / width * width, width, pull_run);
+  Matrix differences(run + 1, stride);
+  double* const force = differences[run];
+  with_dense_reader(table, [&](auto& reader) {
+    for (; first < end; first += run) {
+      const Index count = std::min(run, end - first);
+      double factors[pull_run];
+      for (Index i = 0; i < count; ++i)
+        reader[first + i].write_difference(differences[i], position);
+      for (Index top = 0; top < count; top += width) {
+        Doubles squares[width] = {};
+        for (Index column = 0; column < stride; column += width) {
+          MLOPT_UNROLL
+          for (Index i = 0; i < width; ++i)
+            squares[i] += load(differences[top + i] + column) * load(differences[top + i] + column);
+        }
+        transpose(squares);
+        MLOPT_UNROLL
+        for (Index i = 1; i < width; ++i) squares[0] += squares[i];
+        store(factors + top, squares[0]);
+      }
+      count_rows(part, weights, first, count, factors);
+      multiply<double>({factors, 0}, {differences[0], stride},
+                       {.rows = 1, .depth = count, .columns = stride},
+                       [=](Index, Index column, Doubles sums) {
+                         store(force + column, load(force + column) + sums);
+                       });
+      if (first / run % 64 == 0) check_interrupt();
+    }
+  });
+  for (Index column = 0; column < table.columns; ++column) part.force[column] += force[column];
+}
+
+/// For whole runs of a column-major table.
 template <class Value>
 void pull_by_column(const Table& table, Weights weights, const double* position, Index first,
                     Index end, Pull& part) {
-  constexpr Index run = 512;
-  for (; first < end; first += run) {
-    const Index count = std::min(run, end - first);
+  constexpr Index width = lanes_of<double>;
+  std::vector<double> forces(table.columns * width);
+  for (; first < end; first += pull_run) {
     const Value* const start = static_cast<const Value*>(table.values) + first;
-    double factors[run] = {};
+    double factors[pull_run];
+    for (Index top = 0; top < pull_run; top += 8 * width) {
+      Doubles squares[8] = {};
+      for (Index column = 0; column < table.columns; ++column) {
+        const Value* values = start + (column * table.column_stride) + top;
+        MLOPT_UNROLL
+        for (Index i = 0; i < 8; ++i) {
+          const Doubles difference = widen(values + (i * width)) - position[column];
+          squares[i] += difference * difference;
+        }
+      }
+      std::memcpy(factors + top, squares, sizeof(squares));
+    }
+    count_rows(part, weights, first, pull_run, factors);
     for (Index column = 0; column < table.columns; ++column) {
       const Value* values = start + (column * table.column_stride);
-      const double from = position[column];
-      for (Index i = 0; i < count; ++i) factors[i] += (values[i] - from) * (values[i] - from);
+      Doubles total = load(forces.data() + (column * width));
+      MLOPT_UNROLL
+      for (Index i = 0; i < pull_run; i += width) {
+        if (i * sizeof(Value) % 64 == 0) __builtin_prefetch(values + pull_run + i, 0, 2);
+        total += (widen(values + i) - position[column]) * load(factors + i);
+      }
+      store(forces.data() + (column * width), total);
     }
-    for (Index i = 0; i < count; ++i)
-      factors[i] = count_row(part, first + i, weights[first + i], factors[i]);
-    for (Index column = 0; column < table.columns; ++column) {
-      const Value* values = start + (column * table.column_stride);
-      part.force[column] +=
-          sum_columns(count, [&, from = position[column]](Index i, const auto& read) {
-            return (read(values + i) - from) * read(factors + i);
-          });
-    }
-    check_interrupt();
+    if (first / pull_run % 64 == 0) check_interrupt();
   }
+  for (Index column = 0; column < table.columns; ++column)
+    part.force[column] += sum(load(forces.data() + (column * width)));
 }
 
 inline Pull measure_pull(const Table& table, Weights weights, const double* position) {
@@ -89,18 +164,23 @@ inline Pull measure_pull(const Table& table, Weights weights, const double* posi
   // Few enough blocks that their sums stay small beside the data.
   const Index size =
       std::max({divide_up(table.rows, 64), 32 * table.columns / row_cycles, Index{512}});
-  const Blocks blocks{.total = table.rows, .size = size};
+  const Blocks blocks{.total = table.rows, .size = round_up(size, pull_run)};
   std::vector<Pull> parts(blocks.count());
   parallel_for(blocks.count(), static_cast<double>(table.rows * row_cycles), [&](Index block, int) {
     Pull part;
     part.force.resize(table.columns);
     const Index first = blocks.first(block);
-    if (table.sparse() || table.row_stride != 1 || table.selection != nullptr) {
-      pull_by_row(table, weights, point, first, blocks.end(block), part);
-    } else {
-      (table.single_precision
-           ? pull_by_column<float>
-           : pull_by_column<double>)(table, weights, position, first, blocks.end(block), part);
+    Index rest = first;
+    if (!table.sparse() && table.row_stride == 1 && table.selection == nullptr) {
+      rest += blocks.length(block) / pull_run * pull_run;
+      (table.single_precision ? pull_by_column<float> : pull_by_column<double>)(table, weights,
+                                                                                position, first,
+                                                                                rest, part);
+    }
+    if (table.sparse()) {
+      pull_sparse(table, weights, point, rest, blocks.end(block), part);
+    } else if (rest < blocks.end(block)) {
+      pull_by_row(table, weights, position, rest, blocks.end(block), part);
     }
     if (!std::isfinite(part.distance)) {
       require_finite(table, blocks.first(block), blocks.end(block));

@@ -26,6 +26,7 @@ std::unique_ptr<NetworkPasses> network_passes(const NetworkProblem& problem,
 
 const DescentKernels descent_entries{
     .column_statistics = column_statistics,
+    .sampled_columns = sampled_columns,
     .plane_passes = plane_passes,
     .network_passes = network_passes,
     .predict_network = predict_network,

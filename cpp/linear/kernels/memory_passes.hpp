@@ -20,10 +20,11 @@ class MemoryLinearPasses final : public LinearPasses {
         rows_(problem_.features.rows),
         features_(problem_.features.columns),
         shift_(1 + features_ + problem_.targets.columns),
+        extended_shift_(shift_),
         variables_(std::ssize(shift_)),
         mostly_zero_(features_ > 16 + (6 * problem_.features.values_per_row())) {
     if (!problem_.shift.empty()) {
-      shift_ = problem_.shift;
+      shift_ = extended_shift_ = problem_.shift;
       return;
     }
     choose_shift(problem_.features, 1, !mostly_zero_);
@@ -51,7 +52,7 @@ class MemoryLinearPasses final : public LinearPasses {
     };
     Moments moments{.rows = rows_,
                     .precisions = problem_.precisions,
-                    .shift = shift_,
+                    .shift = extended ? extended_shift_ : shift_,
                     .products = sum_stripes(variables_, variables_, add),
                     .errors = {}};
     moments.products.mirror();
@@ -98,7 +99,11 @@ class MemoryLinearPasses final : public LinearPasses {
       const double size = std::max(-values.front(), values.back());
       if (!problem_.partial && size > 0 && size < 1e-80 && is_tiny_throughout(table, column))
         reject_underflow();
-      if (wanted) shift_[first_variable + column] = values[values.size() / 2];
+      if (!wanted) continue;
+      const double middle = shift_[first_variable + column] = values[values.size() / 2];
+      const double spread = values[3 * (values.size() - 1) / 4] - values[values.size() / 4];
+      if (mostly_zero_ || rows_ < 256 || std::abs(middle) > 2 * spread)
+        extended_shift_[first_variable + column] = middle;
     }
   }
 
@@ -144,8 +149,10 @@ class MemoryLinearPasses final : public LinearPasses {
   }
 
   void add_dense_products(Index first, Index end, bool extended, ExtendedMatrix& sums) const {
-    const Index rows = extended ? 256 : TileProducts::tile_rows(variables_);
-    VariableTile tile(problem_, shift_, std::min(rows, end - first), extended);
+    // An extended sum's error grows with the rows in each lane.
+    const Index rows = extended ? 64 * double_lanes : TileProducts::tile_rows(variables_);
+    VariableTile tile(problem_, extended ? extended_shift_ : shift_, std::min(rows, end - first),
+                      extended);
     TileProducts products(sums);
     for (Index row = first; row < end; row += rows) {
       tile.load_rows(row, std::min(rows, end - row));
@@ -182,6 +189,8 @@ class MemoryLinearPasses final : public LinearPasses {
   Index rows_;
   Index features_;
   std::vector<double> shift_;
+  /// Zero where that costs only a few bits, since differences have low parts to multiply.
+  std::vector<double> extended_shift_;
   Index variables_;
   /// Sparse enough to be summed entry by entry.
   bool mostly_zero_;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "core/double_double.hpp"
 #include "core/rows.hpp"
@@ -46,40 +45,99 @@ struct ExtendedSums {
   }
 };
 
-/// The products of `left` with `Count` spans that lie `stride` apart.
-template <int Count>
-MLOPT_INLINE std::array<Extended, Count> extended_dots(ExtendedSpan left, ExtendedSpan right,
-                                                       Index stride, Index count) {
-  ExtendedSums sums[Count] = {};
+inline Extended extended_dot(ExtendedSpan left, ExtendedSpan right, Index count) {
+  ExtendedSums sums{};
   Index i = 0;
   while (i + double_lanes <= count) {
-    for (const Index end = std::min(count, i + 128); i + double_lanes <= end; i += double_lanes) {
-      const Doubles high = load_once(left.high + i);
-      const Doubles low = load_once(left.low + i);
+    for (const Index end = std::min(count, i + 128); i + double_lanes <= end; i += double_lanes)
+      sums.add(load(left.high + i), load(left.low + i), load(right.high + i), load(right.low + i));
+    sums.renormalise();
+  }
+  Extended total = i > 0 ? sums.total() : Extended{};
+  for (; i < count; ++i) {
+    total = total + (Extended{.high = left.high[i], .low = left.low[i]} *
+                     Extended{.high = right.high[i], .low = right.low[i]});
+  }
+  return total;
+}
+
+/// As `ExtendedSums`, at half the arithmetic, given a bound on every partial sum. The sum rides on
+/// three times the bound, so the difference of two successive sums is exact.
+struct BoundedSums {
+  Doubles high;
+  Doubles low;
+
+  MLOPT_INLINE void start(Doubles bound) {
+    high = 3 * bound;
+    low = Doubles{};
+  }
+
+  template <bool Lows>
+  MLOPT_INLINE void add(Doubles left, Doubles left_low, Doubles right, Doubles right_low) {
+    const Doubles next = fused(left, right, high);
+    const Doubles lost = fused(left, right, high - next);
+    low += Lows ? multiply_add(left, right_low, multiply_add(left_low, right, lost)) : lost;
+    high = next;
+  }
+
+  MLOPT_INLINE void renormalise() {
+    const Doubles next = high + low;
+    low += high - next;
+    high = next;
+  }
+
+  /// `whole` bounds the lanes together. Rounded to its last place, they add up exactly.
+  [[nodiscard]] MLOPT_INLINE Extended total(Doubles bound, double whole) const {
+    const Doubles parts = high - (3 * bound);
+    const Doubles rounded = (parts + (3 * whole)) - (3 * whole);
+    return {.high = sum(rounded), .low = sum(low + (parts - rounded))};
+  }
+};
+
+/// A column's norm in each lane of its vectors, and in all.
+struct Norms {
+  double lanes[double_lanes];
+  double whole;
+  /// Whether any of its low parts is not zero.
+  bool has_lows;
+};
+
+/// Columns that lie a stride apart.
+struct ExtendedColumns {
+  ExtendedSpan first;
+  const Norms* norms;
+};
+
+/// Calls `take(i, j, product)` for `Left` columns with `Right` columns. `count` is whole vectors.
+/// Without `Lows`, the low parts are all zero.
+template <int Left, int Right, bool Lows, class Take>
+MLOPT_INLINE void extended_dots(ExtendedColumns left, ExtendedColumns right, Index stride,
+                                Index count, const Take& take) {
+  BoundedSums sums[Left * Right];
+  const auto bound = [&](int at) MLOPT_INLINE_LAMBDA {
+    return load(left.norms[at / Right].lanes) * load(right.norms[at % Right].lanes);
+  };
+  MLOPT_UNROLL
+  for (int at = 0; at < Left * Right; ++at) sums[at].start(bound(at));
+  for (Index row = 0; row < count;) {
+    for (const Index end = std::min(count, row + (16 * double_lanes)); row < end;
+         row += double_lanes) {
       MLOPT_UNROLL
-      for (int j = 0; j < Count; ++j) {
-        sums[j].add(high, low, load_once(right.high + (j * stride) + i),
-                    load(right.low + (j * stride) + i));
+      for (int at = 0; at < Left * Right; ++at) {
+        const ExtendedSpan one = left.first + ((at / Right * stride) + row);
+        const ExtendedSpan other = right.first + ((at % Right * stride) + row);
+        sums[at].template add<Lows>(load(one.high), load(one.low), load(other.high),
+                                    load(other.low));
       }
     }
     MLOPT_UNROLL
-    for (int j = 0; j < Count; ++j) sums[j].renormalise();
+    for (int at = 0; at < Left * Right; ++at) sums[at].renormalise();
   }
-  std::array<Extended, Count> totals{};
   MLOPT_UNROLL
-  for (int j = 0; j < Count; ++j) {
-    if (i > 0) totals[j] = sums[j].total();
-    for (Index at = i; at < count; ++at) {
-      const ExtendedSpan other = right + ((j * stride) + at);
-      totals[j] = totals[j] + (Extended{.high = left.high[at], .low = left.low[at]} *
-                               Extended{.high = *other.high, .low = *other.low});
-    }
+  for (int at = 0; at < Left * Right; ++at) {
+    const double whole = left.norms[at / Right].whole * right.norms[at % Right].whole;
+    take(at / Right, at % Right, sums[at].total(bound(at), whole));
   }
-  return totals;
-}
-
-inline Extended extended_dot(ExtendedSpan left, ExtendedSpan right, Index count) {
-  return extended_dots<1>(left, right, 0, count)[0];
 }
 
 /// One vector of rows for `plain_dots`.

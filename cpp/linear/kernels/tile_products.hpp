@@ -48,12 +48,8 @@ class TileProducts {
 
   void add_extended(const VariableTile& tile) {
     for_each_block(tile, [&](Index i, Index j) {
-      for (Index row = i; row < std::min(i + columns_at_once, variables_); ++row) {
-        const auto products = extended_dots<columns_at_once>(
-            tile.exact_weighted(row), tile.exact_column(j), tile.stride(), tile.padded_rows());
-        for (Index column = j; column < std::min(j + columns_at_once, row + 1); ++column)
-          sums_.add(row, column, products[column - j]);
-      }
+      tile.has_lows(i) || tile.has_lows(j) ? add_exact_block<true>(tile, i, j)
+                                           : add_exact_block<false>(tile, i, j);
     });
   }
 
@@ -92,6 +88,19 @@ class TileProducts {
     parallel_for(divide_up(variables_, band),
                  static_cast<double>(tile.padded_rows() * variables_ * variables_) / 16,
                  [&](Index number, int) { for_each_block_of_band(number * band, visit); });
+  }
+
+  template <bool Lows>
+  void add_exact_block(const VariableTile& tile, Index i, Index j) {
+    constexpr int together = vector_registers == 32 ? columns_at_once : 1;
+    for (Index top = i; top < std::min(i + columns_at_once, variables_); top += together) {
+      extended_dots<together, columns_at_once, Lows>(
+          tile.exact_weighted(top), tile.exact_columns(j), tile.stride(), tile.padded_rows(),
+          [&](Index row, Index column, Extended product) MLOPT_INLINE_LAMBDA {
+            if (top + row < variables_ && j + column <= top + row)
+              sums_.add(top + row, j + column, product);
+          });
+    }
   }
 
   template <class Take>

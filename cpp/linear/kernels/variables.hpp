@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "core/lanes.hpp"
@@ -98,6 +99,7 @@ class VariableTile {
         shift_(shift),
         zeros_(extended ? shift.size() : 0),
         extended_(extended),
+        norms_(extended ? shift.size() + columns_at_once : 0),
         // The extra cache line keeps columns from sharing cache sets.
         values_(round_up(std::ssize(shift), columns_at_once), round_up(most_rows, 16) + 8) {
     if (extended) lows_ = values_;
@@ -114,12 +116,20 @@ class VariableTile {
   [[nodiscard]] const double* weighted(Index variable) const {
     return problem_.weights.values != nullptr ? weighted_[variable] : values_[variable];
   }
-  [[nodiscard]] ExtendedSpan exact_column(Index variable) const {
-    return {.high = values_[variable], .low = lows_[variable]};
+  /// From a variable on. Their norms are weighted.
+  [[nodiscard]] ExtendedColumns exact_columns(Index variable) const {
+    return {.first = {.high = values_[variable], .low = lows_[variable]},
+            .norms = &norms_[variable]};
   }
-  [[nodiscard]] ExtendedSpan exact_weighted(Index variable) const {
-    if (problem_.weights.values == nullptr) return exact_column(variable);
-    return {.high = weighted_[variable], .low = weighted_lows_[variable]};
+  [[nodiscard]] ExtendedColumns exact_weighted(Index variable) const {
+    if (problem_.weights.values == nullptr) return exact_columns(variable);
+    return {.first = {.high = weighted_[variable], .low = weighted_lows_[variable]},
+            .norms = &norms_[variable]};
+  }
+  /// Whether a difference or a product was rounded, in the set of columns from a variable on.
+  [[nodiscard]] bool has_lows(Index variable) const {
+    return std::any_of(&norms_[variable], &norms_[variable + columns_at_once],
+                       [](const Norms& one) { return one.has_lows; });
   }
 
   void plan_next(ReadAhead& ahead) const {
@@ -135,10 +145,11 @@ class VariableTile {
     copy(problem_.features, 1, first, count);
     copy(problem_.targets, 1 + problem_.features.columns, first, count);
     for (Index variable = 0; variable < std::ssize(shift_); ++variable) {
-      if (extended_) shift_exactly(variable, count);
+      if (extended_ && shift_[variable] != 0) shift_exactly(variable, count);
       std::fill(values_[variable] + count, values_[variable] + padded_rows_, 0.0);
       if (problem_.weights.values != nullptr)
         weigh(variable, problem_.weights.values + first, count);
+      if (extended_) measure(variable);
     }
   }
 
@@ -191,6 +202,18 @@ class VariableTile {
     std::fill(low + count, low + padded_rows_, 0.0);
   }
 
+  void measure(Index variable) {
+    Doubles squares{};
+    Ints lows{};
+    for (Index row = 0; row < padded_rows_; row += double_lanes) {
+      squares = multiply_add(load(weighted(variable) + row), load(column(variable) + row), squares);
+      lows |= same_bits<Ints>(load(lows_[variable] + row) != 0);
+    }
+    store(norms_[variable].lanes, sqrt(squares));
+    norms_[variable].whole = std::sqrt(sum(squares));
+    norms_[variable].has_lows = problem_.weights.values != nullptr || lane_bits(lows) != 0;
+  }
+
   void weigh(Index variable, const double* weights, Index count) {
     const double* const values = values_[variable];
     double* const high = weighted_[variable];
@@ -206,6 +229,7 @@ class VariableTile {
   const std::vector<double>& shift_;
   std::vector<double> zeros_;
   bool extended_;
+  std::vector<Norms> norms_;
   Matrix values_;
   Matrix lows_;
   /// Past the rows last loaded these hold old values, which meet only the zeros of `values_`.

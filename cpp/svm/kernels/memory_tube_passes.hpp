@@ -130,8 +130,8 @@ class MemoryTubePasses final : public TubePasses {
         const double known = known_[row];
         const LossAt<double> at(problem_.loss, dot_rows<1>(rows, layout_, slot, plane.data()),
                                 Doubles{targets_[row]});
-        const double slope =
-            at.slope_after(Doubles{known}, broadcast(limits_[row] * (rates_[row] + pull_)))[0];
+        const double stiffness = limits_[row] * (rates_[row] + pull_) / over_relaxation;
+        const double slope = at.slope_after(Doubles{known}, broadcast(stiffness))[0];
         Rest& rest = rests_[row];
         rest.loss = limits_[row] * at.value()[0];
         rest.left = rest.length = slope == known ? std::min((2 * rest.length) + 1, 15) : 0;
@@ -177,6 +177,8 @@ class MemoryTubePasses final : public TubePasses {
 
  private:
   static constexpr Index width_ = lanes_of<double>;
+  /// A sweep oversteps each row's optimum, which pays where the rows are correlated.
+  static constexpr double over_relaxation = 1.5;
 
   [[nodiscard]] MLOPT_INLINE Doubles bends(Doubles slopes, double width) const {
     const Loss& loss = problem_.loss;
@@ -263,7 +265,7 @@ class MemoryTubePasses final : public TubePasses {
         totals[0] += rates_[rows.number(slot)] =
             squared_norm(rows.head(slot), constant) + rows.tail(slot).squared_norm();
     });
-    pull_ = layout_.constant * 0.03 * total[0] / static_cast<double>(problem_.table.rows);
+    pull_ = layout_.constant * 0.01 * total[0] / static_cast<double>(problem_.table.rows);
   }
 
   const TubeProblem& problem_;

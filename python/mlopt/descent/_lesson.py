@@ -30,7 +30,7 @@ class Lesson:
         if self.classes is None:
             targets = weighted_rows(as_table(self.targets, "y"), self.weighted.weights)
             of_targets.append(Columns.of(targets))
-        tamed = columns.without_wild_cells(self.table, self.weighted, earlier)
+        tamed = columns.without_wild_cells(self.weighted, earlier)
         return [[one, *of_targets] for one in (columns, tamed) if one is not None]
 
     def kernel_targets(self, units: NetworkUnits) -> NDArray[np.float32]:

@@ -134,6 +134,8 @@ class NetworkModel(Estimator):
                 seed,
             )
         options["batch_size"] = min(options["batch_size"], lesson.weighted.n_rows)
+        sizes = self._sizes(lesson, continuing)
+        fresh = None if continuing else random_layers(sizes, self.activation, seed)
         earlier = Columns(*self._statistics[0]) if continuing and streaming else None
         choices = lesson.statistics(earlier)
         if streaming or not flag("rescale", self.rescale):
@@ -141,7 +143,7 @@ class NetworkModel(Estimator):
             choices = [choices[-1 if self.solver == "adam" else 0]]
         runs: list[_Run] = []
         for statistics in choices:
-            start = self._start(lesson, statistics, continuing, seed)
+            start = self._start(lesson, statistics, fresh)
             optimiser = self._optimiser_for(start[0], continuing, streaming, seed)
             runs.append(self._run(lesson, *start, options | optimiser, holdout))
             if runs[-1].report["status"] == "stopped":
@@ -230,10 +232,26 @@ class NetworkModel(Estimator):
             else whole_number("batch_size", self.batch_size),
         }
 
+    def _sizes(self, lesson: Lesson, continuing: bool) -> list[int]:
+        hidden = [
+            whole_number("Each of hidden_layer_sizes", size)
+            for size in np.ravel(self.hidden_layer_sizes).tolist()
+        ]
+        sizes = [lesson.table.n_columns, *hidden, lesson.n_outputs]
+        n_weights = sum(inputs * units for inputs, units in pairwise(sizes))
+        require_memory(48 * n_weights, f"training layers of sizes {sizes}")
+        if continuing:
+            fitted = [len(self.coefs_[0]), *(layer.shape[1] for layer in self.coefs_)]
+            if fitted != sizes or lesson.output != self.out_activation_:
+                raise ValueError(
+                    f"The fitted network has layers of sizes {fitted}, and this call needs {sizes}."
+                )
+        return sizes
+
     def _start(
-        self, lesson: Lesson, statistics: Statistics, continuing: bool, seed: int
+        self, lesson: Lesson, statistics: Statistics, fresh: Layers | None
     ) -> tuple[Layers, NetworkUnits, Statistics]:
-        """The layers in the units that this lesson trains in."""
+        """The `fresh` layers or else the fitted ones, in the units that this lesson trains in."""
 
         def units_for(statistics: Statistics) -> NetworkUnits:
             if not flag("rescale", self.rescale):
@@ -243,21 +261,9 @@ class NetworkModel(Estimator):
             targets = statistics[1] if len(statistics) > 1 else None
             return NetworkUnits.of(lesson.table, statistics[0], targets, self.alpha / 200)
 
-        hidden = [
-            whole_number("Each of hidden_layer_sizes", size)
-            for size in np.ravel(self.hidden_layer_sizes).tolist()
-        ]
-        sizes = [lesson.table.n_columns, *hidden, lesson.n_outputs]
-        n_weights = sum(inputs * units for inputs, units in pairwise(sizes))
-        require_memory(48 * n_weights, f"training layers of sizes {sizes}")
-        if not continuing:
-            return random_layers(sizes, self.activation, seed), units_for(statistics), statistics
+        if fresh is not None:
+            return fresh, units_for(statistics), statistics
         layers = self._layers()
-        fitted = [len(layers[0]) - 1, *(layer.shape[1] for layer in layers)]
-        if fitted != sizes or lesson.output != self.out_activation_:
-            raise ValueError(
-                f"The fitted network has layers of sizes {fitted}, and this call needs {sizes}."
-            )
         before = [Columns(*one) for one in self._statistics]
         statistics = [old.merged(new) for old, new in zip(before, statistics, strict=True)]
         units = units_for(statistics)

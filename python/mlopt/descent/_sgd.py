@@ -61,7 +61,7 @@ class Batch:
         """A wild cell would hide its column for good. In a regression, the optimum does so too."""
         if self.classes is None:
             return columns
-        return columns.without_wild_cells(self.table, self.weighted, earlier) or columns
+        return columns.without_wild_cells(self.weighted, earlier) or columns
 
 
 class StochasticModel(PlaneModel):
@@ -271,7 +271,7 @@ class StochasticModel(PlaneModel):
         On its class's side, such a cell costs nothing, and its size only hides its column. On the
         wrong side it does decide the coefficient, and a short trial shows that.
         """
-        tamed = progress["columns"].without_wild_cells(batch.table, batch.weighted)
+        tamed = progress["columns"].without_wild_cells(batch.weighted)
         if tamed is None:
             return None
         for epochs in sorted({min(_TRIAL_EPOCHS, options["max_epochs"]), options["max_epochs"]}):

@@ -1,5 +1,6 @@
 """Least squares for sparse problems whose Gram matrix would be too large."""
 
+import math
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -17,44 +18,51 @@ _ITERATION_LIMIT = 7
 def solve_by_conjugate_gradients(
     problem: CentredProblem, penalty: float, max_iter: int | None
 ) -> "LeastSquaresReport | None":
-    """On the scaled normal equations. None unless the error is known to be within 1e-10.
+    """On the normal equations. None unless the error is known to be within 1e-10.
 
     The gradient over the penalty bounds the error. With no penalty, it is measured on a random
-    problem whose answer is known, which also shows that the columns are independent.
+    problem, solved alongside. That also shows the columns to be independent if its known answer is
+    found, or the rows if it is fitted exactly.
     """
-    squares = problem.sparse_squares
-    varying = squares + penalty > problem.noise(slice(None), squares) ** 2
-    diagonal = np.where(varying, squares + penalty, np.inf)
-
-    def solve(side: Array) -> tuple[Array, int, float]:
-        system = problem.features, problem.means, diagonal, penalty
-        return _mlopt_core.sparse_ridge(*system, side, max_iter or 1000)
-
-    def error_on_a_known_answer() -> float:
+    squares, generator = problem.sparse_squares, np.random.default_rng(0)
+    noise = problem.noise(slice(None), squares)
+    varying = squares + penalty > noise**2
+    wide = not penalty and problem.n_rows <= varying.sum()
+    # Scaled columns would give the least norm in other units.
+    diagonal = np.where(varying, 1.0 if wide else squares + penalty, np.inf)
+    limit, targets = max_iter or 1000, list(problem.targets.T)
+    if wide:
+        limit = min(limit, problem.n_rows // 4)  # By then a factorisation is quicker.
+        probe = generator.normal(size=problem.n_rows)
+        targets.append(probe - problem.constant * (problem.constant * probe).sum())
+    elif not penalty:
         sizes = np.sqrt(np.where(varying, diagonal, 1))
-        known = np.random.default_rng(0).normal(size=problem.n_columns) * varying / sizes
-        side = problem.sparse_transposed_times(problem.sparse_times(known))
-        return float(np.abs((solve(side)[0] - known) * sizes).max())
+        known = generator.normal(size=problem.n_columns) * varying / sizes
+        targets.append(problem.sparse_times(known))
 
-    if not penalty and (
-        problem.n_rows <= varying.sum() or (error := error_on_a_known_answer()) > 1e-10
-    ):
-        return None
-    runs = [solve(problem.sparse_transposed_times(target)) for target in problem.targets.T]
-    solutions, steps, residuals = map(np.array, zip(*runs, strict=True))
+    sides = np.array([problem.sparse_transposed_times(target) for target in targets])
+    system = problem.features, problem.means, diagonal, penalty
+    solutions, steps, residuals = _mlopt_core.sparse_ridge(*system, sides, limit)
+    lengths = np.linalg.norm(solutions, axis=1).clip(1e-300)
     if penalty:
-        error = np.max(residuals / penalty / np.linalg.norm(solutions, axis=1).clip(1e-300))
-    if not error <= 1e-10 or (not penalty and steps.max() == (max_iter or 1000)):
+        error = np.max(residuals / penalty / lengths)
+    elif wide:
+        misses = targets[-1] - problem.sparse_times(solutions[-1])
+        # Rows that differ only by rounding could be fitted too, with huge coefficients.
+        error = np.abs(misses).max() if np.linalg.norm(noise) * lengths[-1] < 0.1 else np.inf
+    else:
+        error = np.abs((solutions[-1] - known) * sizes).max()
+    if not error <= 1e-10 or (not penalty and steps.max() == limit):
         return None
     return _report(
         problem,
-        solutions,
+        solutions[: problem.targets.shape[1]],
         # Conjugate gradients gain a factor of e^2 in about as many steps as the condition number.
-        condition=max(2 * steps.max() / -np.log(1e-14), 1.0),
+        condition=max(2 * float(steps.max()) / -math.log(1e-14), 1.0),
         error_estimate=max(float(error), 2.0**-53),
         iterations=int(steps.max()),
         method="conjugate gradients",
-        rank=None if penalty else int(varying.sum()),
+        rank=None if penalty else min(int(varying.sum()), problem.n_rows - problem.intercept),
     )
 
 
