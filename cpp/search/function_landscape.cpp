@@ -69,10 +69,10 @@ class FunctionLandscape final : public Landscape {
     for (auto& [coordinate, rate] : direction) rate *= scales_[coordinate];
   }
 
-  /// A few coordinates or all of them, by a size that varies over two orders of magnitude.
+  /// A few coordinates or all of them.
   [[nodiscard]] Values perturbed(const Values& x, Random& random) const override {
     Values result = x;
-    const double size = 2 * std::pow(0.03, random.uniform());
+    const double size = leap(random);
     const double share = random.uniform() < 0.5 ? 0 : random.uniform();
     const Index certain = random.below(std::ssize(x));
     for (Index i = 0; i < std::ssize(x); ++i) {
@@ -92,6 +92,25 @@ class FunctionLandscape final : public Landscape {
     return result;
   }
 
+  /// Moves one coordinate at a time to another valley and settles it there, until each has failed
+  /// `patience` times in a row. That costs a line search, where a perturbation costs a descent.
+  Location hop_coordinates(Location best, Index patience, Random& random) {
+    for (Index i = 0; i < std::ssize(best.x); ++i) {
+      Index left = patience;
+      for (Index tried = 0; left-- > 0 && tried < 4 * patience; ++tried) {
+        Values x = best.x;
+        x[i] += leap(random) * scales_[i] * random.normal();
+        go_to(std::move(x));
+        if (std::isfinite(here_.value)) search_line({{i, 1}});
+        if (here_.value < best.value && std::abs(here_.x[i] - best.x[i]) > 0.01 * scales_[i])
+          left = patience;
+        if (here_.value < best.value) best = here_;
+        if (diverged()) return best;
+      }
+    }
+    return best;
+  }
+
   void tighten() { tolerance_ = 1e-10; }
 
   [[nodiscard]] bool diverged() const {
@@ -106,6 +125,9 @@ class FunctionLandscape final : public Landscape {
     double step;
     double value;
   };
+
+  /// In scales, over two orders of magnitude.
+  static double leap(Random& random) { return 2 * std::pow(0.03, random.uniform()); }
 
   static Values along(Values x, const Direction& direction, double step) {
     for (const auto& [coordinate, rate] : direction) x[coordinate] += step * rate;
@@ -164,6 +186,8 @@ FunctionReport search_function(const BoundedFunction& problem, const Values& sta
   const double start_value = landscape.here().value;
   if (!std::isfinite(start_value)) throw std::invalid_argument("fun must be finite at x0.");
   SearchReport report = search_locally(landscape, options, random, progress);
+  if (report.status == Status::converged && options.descent.step == 0 && !landscape.diverged())
+    report.best = landscape.hop_coordinates(report.best, options.perturbations / 3, random);
   if (landscape.diverged()) {
     report.status = Status::diverged;
   } else if (report.status == Status::converged) {

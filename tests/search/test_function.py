@@ -20,6 +20,15 @@ def test_each_strategy_leaves_a_local_minimum(search):
     assert np.all(np.diff(result.history) <= 0)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_each_of_many_coordinates_finds_its_best_valley(seed):
+    least = np.linspace(-1.3, 2.1, 12)
+    result = local_search(
+        lambda x: rastrigin(x - least), np.full(12, 4), bounds=[(-5, 5)] * 12, random_state=seed
+    )
+    assert result.fun < 1.1  # Each coordinate that is one valley out costs 0.995.
+
+
 @pytest.mark.parametrize(("units", "offset"), [(1, 0), (1e-9, 0), (1e9, 0), (1, 1e4)])
 def test_a_curved_valley_in_any_units(units, offset):
     result = local_search(
