@@ -59,6 +59,7 @@ pybind11_add_module(_mlopt_core NO_EXTRAS
   cpp/cluster/scan.cpp
   cpp/cluster/seeding.cpp
   cpp/cluster/stream.cpp
+  cpp/core/cholesky.cpp
   cpp/core/decoding.cpp
   cpp/core/dispatch.cpp
   cpp/core/errors.cpp
@@ -83,6 +84,7 @@ target_link_libraries(_mlopt_core PRIVATE Threads::Threads)
 # Each kernel source is compiled once for each level. cpp/core/simd.hpp enables the instructions.
 set(kernel_sources
   cpp/cluster/kernels/entry.cpp
+  cpp/core/kernels/entry.cpp
   cpp/descent/kernels/entry.cpp
   cpp/linear/kernels/entry.cpp
   cpp/search/kernels/entry.cpp

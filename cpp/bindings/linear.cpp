@@ -4,6 +4,7 @@
 
 #include "bindings/bindings.hpp"
 #include "core/lapack.hpp"
+#include "linear/highest.hpp"
 #include "linear/kernels.hpp"
 #include "linear/least_squares.hpp"
 #include "linear/sparse_ridge.hpp"
@@ -172,8 +173,8 @@ Array<double> row_products(const Rows& rows, const Rows& transposed) {
       without_gil([&] { return linear_kernels().row_products(rows.table, transposed.table); }));
 }
 
-Array<double> leave_one_out(const Rows& features, const Rows& targets,
-                            const Array<double>& precisions, const py::kwargs& arguments) {
+py::tuple leave_one_out(const Rows& features, const Rows& targets, const Array<double>& precisions,
+                        const py::kwargs& arguments) {
   const Fields given(arguments);
   Regression problem = to_regression(features, targets, precisions);
   problem.shift = given.values("means");
@@ -181,10 +182,11 @@ Array<double> leave_one_out(const Rows& features, const Rows& targets,
                        .inverses = to_matrix(given.array("inverses")),
                        .coefficients = to_matrix(given.array("coefficients")),
                        .constant_leverage = given.number("constant_leverage")};
-  Array<double> output({features.table.rows, targets.table.columns, path.inverses.columns()});
-  double* const values = output.mutable_data();
-  without_gil([&] { linear_kernels().leave_one_out(problem, path, values); });
-  return output;
+  const Index kept_rows = given.flag("keep") ? features.table.rows : 0;
+  Array<double> output({kept_rows, targets.table.columns, path.inverses.columns()});
+  double* const values = kept_rows > 0 ? output.mutable_data() : nullptr;
+  Matrix sums = without_gil([&] { return linear_kernels().leave_one_out(problem, path, values); });
+  return py::make_tuple(to_array(std::move(sums)), output);
 }
 
 py::tuple variances(const py::dict& state, bool intercept) {
@@ -207,11 +209,20 @@ Array<double> predict(const Rows& rows, const Array<double>& coefficients,
   return output;
 }
 
+/// NumPy's argmax makes a call for each row, which costs more than the scores do.
+Array<Index> highest_columns(const Array<double>& scores) {
+  const Index columns = scores.shape(1);
+  Array<Index> output(scores.shape(0));
+  Index* const best = output.mutable_data();
+  const double* values = scores.data();
+  without_gil([&, rows = scores.shape(0)] { find_highest(values, rows, columns, best); });
+  return output;
+}
+
 }  // namespace
 
 void bind_linear(py::module_& module) {
   take_from_scipy("dpotrf", lapack.dpotrf);
-  take_from_scipy("dpotrs", lapack.dpotrs);
   module.def("least_squares", least_squares);
   module.def("provided_least_squares", provided_least_squares);
   module.def("provided_moments", provided_moments);
@@ -227,6 +238,7 @@ void bind_linear(py::module_& module) {
   module.def("leave_one_out", leave_one_out);
   module.def("require_moderate", require_moderate, "rows"_a, "refuse_tiny"_a = true);
   module.attr("roundings_in_data") = roundings_in_data;
+  module.def("highest_columns", highest_columns);
   module.def("predict_linear", predict);
 }
 

@@ -6,8 +6,6 @@ namespace mlopt {
 struct Lapack {
   void (*dpotrf)(const char* triangle, const int* size, double* matrix, const int* stride,
                  int* info) = nullptr;
-  void (*dpotrs)(const char* triangle, const int* size, const int* sides, const double* factor,
-                 const int* stride, double* values, const int* values_stride, int* info) = nullptr;
 };
 
 inline Lapack lapack;

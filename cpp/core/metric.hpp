@@ -1,17 +1,15 @@
 // An approximate Hessian, for preconditioning.
 #pragma once
 
-#include "core/matrix.hpp"
-#include "core/vectors.hpp"
+#include "core/cholesky.hpp"
 
 namespace mlopt {
 
-/// LAPACK is not used: its threads would go on spinning beside ours.
 class Metric {
  public:
   Metric() = default;
   /// The diagonal is positive. `lower`, if it has rows, gives the entries under it.
-  explicit Metric(Values diagonal, Matrix lower = {});
+  explicit Metric(Values diagonal, const Matrix& lower = {});
 
   [[nodiscard]] bool empty() const { return diagonal_.empty(); }
   [[nodiscard]] double diagonal(Index i) const { return diagonal_[i]; }
@@ -22,8 +20,7 @@ class Metric {
 
  private:
   Values diagonal_;
-  /// Lower triangular, with the reciprocals of its diagonal.
-  Matrix factor_;
+  Cholesky factor_;
 };
 
 }  // namespace mlopt

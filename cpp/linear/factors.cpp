@@ -1,9 +1,9 @@
 #include "linear/factors.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/interrupt.hpp"
-#include "core/lapack.hpp"
 #include "core/threads.hpp"
 #include "linear/kernels.hpp"
 
@@ -20,25 +20,17 @@ std::vector<double> noise_of(const NormalEquations& equations) {
 
 PlainFactor::PlainFactor(const NormalEquations& equations) {
   basis_ = equations.varying();
-  const int size = static_cast<int>(basis_.size());
   for (const Index feature : basis_) norms_.push_back(equations.norm(feature));
-  factor_ = Matrix(size, size);
-  for (Index i = 0; i < size; ++i) {
-    const double* row = equations.row(basis_[i]).high;
-    for (Index j = i; j < size; ++j) factor_[i][j] = row[basis_[j]] / (norms_[i] * norms_[j]);
-  }
-  int failed_at = 0;
-  if (size > 0) lapack.dpotrf("L", &size, factor_[0], &size, &failed_at);
-  exists_ = failed_at == 0;
+  factor_ = Cholesky(std::ssize(basis_), [&](Index i, Index j) {
+    return equations.row(basis_[i]).high[basis_[j]] / (norms_[i] * norms_[j]);
+  });
 }
 
 Coefficients PlainFactor::solve(const Coefficients& right_side) const {
-  const int size = static_cast<int>(basis_.size());
-  std::vector<double> values(size);
+  const Index size = factor_.size();
+  Values values(size);
   for (Index i = 0; i < size; ++i) values[i] = right_side[basis_[i]].high / norms_[i];
-  const int sides = 1;
-  int unused = 0;
-  if (size > 0) lapack.dpotrs("L", &size, &sides, factor_[0], &size, values.data(), &size, &unused);
+  values = factor_.solve(std::move(values));
   Coefficients solution(right_side.size());
   for (Index i = 0; i < size; ++i) solution[basis_[i]].high = values[i] / norms_[i];
   return solution;

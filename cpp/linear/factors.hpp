@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cholesky.hpp"
 #include "linear/normal_equations.hpp"
 
 namespace mlopt {
@@ -28,13 +29,12 @@ class PlainFactor final : public Factor {
   explicit PlainFactor(const NormalEquations& equations);
 
   /// False if the matrix is not positive definite in float64.
-  [[nodiscard]] bool exists() const { return exists_; }
+  [[nodiscard]] bool exists() const { return factor_.exact(); }
   [[nodiscard]] Coefficients solve(const Coefficients& right_side) const override;
 
  private:
   std::vector<double> norms_;
-  Matrix factor_;
-  bool exists_ = true;
+  Cholesky factor_;
 };
 
 /// In extended precision, with pivoting. It takes next the feature that the basis leaves most

@@ -46,8 +46,9 @@ struct LinearKernels {
   Matrix (*normal_product)(const Table& table, Weights weights, const Matrix& factors);
   /// The rows' Gram matrix. Both tables are sparse and float64.
   Matrix (*row_products)(const Table& table, const Table& transposed);
-  /// Writes rows by targets by penalties, times the roots of the weights. The shift is the means.
-  void (*leave_one_out)(const Regression& problem, const RidgePath& path, double* output);
+  /// The sums of squared residuals, targets by penalties. Unless `output` is null, it gets each
+  /// row's residuals, times the root of its weight. The shift is the means.
+  Matrix (*leave_one_out)(const Regression& problem, const RidgePath& path, double* output);
   /// Refuses NaN, infinity, and values whose squares overflow or, if asked, all underflow.
   void (*require_moderate)(const Table& table, bool refuse_tiny);
 };

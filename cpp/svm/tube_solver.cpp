@@ -153,7 +153,7 @@ class TubeSolver {
   }
 
   Values newton_direction(const Values& slope, double width) {
-    Matrix lower = direct_ ? passes_.hessian() : Matrix();
+    const Matrix lower = direct_ ? passes_.hessian() : Matrix();
     Values diagonal = direct_ ? Values(plane_.size()) : passes_.hessian_diagonal();
     // With no row at a wall, the intercept has no curvature of its own.
     const double least = 1e-6 * total_limit_ / static_cast<double>(problem_.table.rows) /
@@ -161,7 +161,7 @@ class TubeSolver {
     for (Index i = 0; i < std::ssize(diagonal); ++i)
       diagonal[i] =
           ((direct_ ? lower[i][i] : diagonal[i]) * (1 + 4e-15)) + (i == constant_ ? least : 1);
-    if (direct_) return Metric(std::move(diagonal), std::move(lower)).solve(slope);
+    if (direct_) return Metric(std::move(diagonal), lower).solve(slope);
     ConjugateGradients method(diagonal, slope, 0.01, 300);
     while (!method.done()) {
       const Values& vector = method.direction();

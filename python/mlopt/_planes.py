@@ -50,4 +50,6 @@ def plane_values(coefficients: NDArray[Any], intercepts: Any, table: Table) -> N
 
 
 def predicted_codes(scores: NDArray[Any]) -> NDArray[Any]:
-    return (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1)
+    if scores.shape[1] == 1:
+        return (scores[:, 0] > 0).view(np.uint8)
+    return _mlopt_core.highest_columns(scores)

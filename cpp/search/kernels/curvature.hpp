@@ -32,6 +32,10 @@ template <class Visit>
 void visit_drawn(const ScaledColumns& columns, Index number,
                  std::span<const std::pair<std::int32_t, float>> drawn, const Visit& visit) {
   const ScaledColumn& column = columns[number];
+  if (!column.listed && !column.values.empty()) {
+    for (Index i = 0; i < std::ssize(drawn); ++i) visit(i, column.values[drawn[i].first]);
+    return;
+  }
   auto next = std::ranges::lower_bound(column.rows, drawn[0].first);
   for (Index i = 0; i < std::ssize(drawn); ++i) {
     const std::int32_t row = drawn[i].first;
@@ -51,8 +55,8 @@ inline Matrix drawn_products(const ScaledColumns& columns,
                              const std::vector<std::pair<std::int32_t, float>>& drawn) {
   const Index size = columns.size() + 1;
   const Index width = round_up(size, lanes);
-  const Blocks parts{.total = std::ssize(drawn), .size = 128};
-  std::vector<float> rows(parts.size * width);
+  const Blocks parts{.total = std::ssize(drawn), .size = 256};
+  std::vector<float> rows(std::min(parts.size, parts.total) * width);
   std::vector<float> roots(parts.size);
   Matrix products(size, width);
   for (Index part = 0; part < parts.count(); ++part) {
@@ -60,19 +64,25 @@ inline Matrix drawn_products(const ScaledColumns& columns,
     const Index count = parts.length(part);
     for (Index i = 0; i < count; ++i)
       rows[(i * width) + size - 1] = roots[i] = std::sqrt(some[i].second);
-    for (Index number = 0; number < columns.size(); ++number) {
-      visit_drawn(columns, number, {some, static_cast<std::size_t>(count)},
-                  [&](Index i, float value) { rows[(i * width) + number] = value * roots[i]; });
-    }
-    for (Index top = 0; top < size; top += 24) {
-      const Index height = std::min<Index>(24, size - top);
-      multiply<float>({rows.data() + top, 1, width}, {rows.data(), width},
-                      {.rows = height, .depth = count, .columns = top + height},
-                      [width, start = products[top]](Index row, Index column, Floats sums) {
-                        double* const target = start + (row * width) + column;
-                        for (int lane = 0; lane < lanes; ++lane) target[lane] += sums[lane];
-                      });
-    }
+    const Blocks bands{.total = size, .size = 32};
+    parallel_for(bands.count(), static_cast<double>(4 * count * size), [&](Index band, int) {
+      for (Index number = bands.first(band); number < std::min(bands.end(band), size - 1);
+           ++number) {
+        visit_drawn(columns, number, {some, static_cast<std::size_t>(count)},
+                    [&](Index i, float value) { rows[(i * width) + number] = value * roots[i]; });
+      }
+    });
+    parallel_for(
+        bands.count(), static_cast<double>(count * size * size) / 32, [&](Index band, int) {
+          const Index top = bands.first(bands.count() - 1 - band);  // The longest first.
+          const Index height = std::min(bands.size, size - top);
+          multiply<float>({rows.data() + top, 1, width}, {rows.data(), width},
+                          {.rows = height, .depth = count, .columns = top + height},
+                          [width, start = products[top]](Index row, Index column, Floats sums) {
+                            double* const target = start + (row * width) + column;
+                            for (int lane = 0; lane < lanes; ++lane) target[lane] += sums[lane];
+                          });
+        });
   }
   return products;
 }

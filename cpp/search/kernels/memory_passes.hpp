@@ -109,7 +109,7 @@ class MemoryMarginPasses final : public MarginPasses {
             std::max(1.0001 * lower[i][i], lower[i][i] < diagonal[i] / 2 ? diagonal[i] : 0);
     }
     for (double& entry : diagonal) entry += penalty + 1e-6;
-    return Metric(std::move(diagonal), std::move(lower));
+    return Metric(std::move(diagonal), lower);
   }
 
   void aim(const Direction& direction) override {

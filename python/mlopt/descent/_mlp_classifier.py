@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mlopt import _mlopt_core
 from mlopt._functions import Array
 from mlopt._labels import classified_rows, continued_rows
+from mlopt._planes import predicted_codes
 from mlopt._progress import Callback
 from mlopt._scores import Classifier, accuracy
 from mlopt._storage import public
@@ -131,9 +132,8 @@ class MLPClassifier(Classifier, NetworkModel):
 
 
 def _codes(outputs: Array, output: str) -> NDArray[Any]:
-    if output == "softmax":
-        return np.asarray(outputs.argmax(axis=1))
-    return ((outputs[:, 0] if outputs.shape[1] == 1 else outputs) > 0).view(np.uint8)
+    several_labels = output == "logistic" and outputs.shape[1] > 1
+    return (outputs > 0).view(np.uint8) if several_labels else predicted_codes(outputs)
 
 
 def _one_label(table: Table, classes: NDArray[Any], codes: Any, weighted: Any) -> Lesson:

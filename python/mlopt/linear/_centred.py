@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mlopt import _mlopt_core
 from mlopt._validation import as_table
 from mlopt.linear._problem import Problem, check_gram_memory
+from mlopt.linear._products import add_row_products, times
 
 Array = NDArray[np.float64]
 
@@ -31,10 +32,11 @@ class CentredProblem:
         self.intercept = intercept
         self.is_sparse = problem.table.is_sparse
         weights = np.ones(self.n_rows) if weights is None else weights.astype(np.float64)
+        self._weight = weights.sum()
         self.roots: Array = np.sqrt(weights)
-        self.constant: Array = self.roots / np.linalg.norm(self.roots) * intercept
+        self.constant: Array = self.roots / np.sqrt(self._weight) * intercept
         """The unit direction that the intercept fits, or zero."""
-        self._shares = weights / weights.sum() * intercept
+        self._shares = weights[None] / self._weight * intercept
         self.targets, self.target_means = self._centre(problem.targets.values[self._rows])
         self.means: Array = np.zeros(self.n_columns)
         """Of the columns. For a dense X, each pass over `column_blocks` fills them in."""
@@ -43,17 +45,18 @@ class CentredProblem:
         if self.is_sparse:
             means, variances, _ = _mlopt_core.column_statistics(features)
             self.means = means * intercept
-            self.sparse_squares: Array = (variances + (means - self.means) ** 2) * weights.sum()
+            self.sparse_squares: Array = (variances + (means - self.means) ** 2) * self._weight
             """The centred columns' squared norms."""
             self.stays_sparse = bool(
-                np.all(100 * self.sparse_squares >= self.means**2 * weights.sum())
+                np.all(100 * self.sparse_squares >= self.means**2 * self._weight)
             )
 
     def _centre(self, values: Any) -> tuple[Array, Array]:
         """The second subtraction takes away what rounding the mean left."""
-        means = self._shares @ values
-        block = values - means
-        block -= self._shares @ block
+        block = values.astype(np.float64)
+        means = times(self._shares, block)[0]
+        block -= means
+        block -= times(self._shares, block)
         if self._weighted:
             block *= self.roots[:, None]
         return block, means
@@ -80,7 +83,7 @@ class CentredProblem:
         if self.stays_sparse:
             noise = self.noise(slice(None), self.sparse_squares)
             return self._sparse_row_gram(), np.ones(self.n_columns, bool), np.square(noise).sum()
-        gram = np.zeros((self.n_rows, self.n_rows))
+        gram = np.zeros((self.n_rows, self.n_rows), order="F")
         varying, squared_noise = np.empty(self.n_columns, bool), 0.0
         for columns, block in self.column_blocks():
             squares = np.einsum("ij,ij->j", block, block)
@@ -88,8 +91,9 @@ class CentredProblem:
             varying[columns] = squares + penalty > noise**2
             block[:, ~varying[columns]] = 0
             squared_noise += np.square(noise[varying[columns]]).sum()
-            gram += block @ block.T
-        return gram, varying, squared_noise
+            add_row_products(gram, block)
+        gram += np.triu(gram, 1).T
+        return gram.T, varying, squared_noise
 
     def _sparse_row_gram(self) -> Array:
         rows = self.sparse_rows
@@ -110,8 +114,8 @@ class CentredProblem:
 
     def noise(self, columns: slice, squares: Array) -> Array:
         """From centred columns' squared norms, the norms that may be no more than rounding."""
-        sizes = np.sqrt(squares + self.means[columns] ** 2 * (self.roots @ self.roots))
+        sizes = np.sqrt(squares + self.means[columns] ** 2 * self._weight)
         return np.asarray(_mlopt_core.roundings_in_data * self.precisions[columns] * sizes)
 
     def intercepts(self, coefficients: Array) -> Array:
-        return self.target_means - coefficients @ self.means
+        return self.target_means - np.einsum("tc,c->t", coefficients, self.means)

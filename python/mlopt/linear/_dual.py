@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from mlopt.linear._centred import Array, CentredProblem
+from mlopt.linear._products import times
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport
@@ -54,8 +55,8 @@ def _advance(problem: CentredProblem, coefficients: Array, step: Array, varying:
         return problem.targets - np.array([problem.sparse_times(one) for one in coefficients]).T
     residuals = problem.targets.copy()
     for columns, block in problem.column_blocks():
-        coefficients[:, columns] += step.T @ block * varying[columns]
-        residuals -= block @ coefficients[:, columns].T
+        coefficients[:, columns] += times(step.T, block) * varying[columns]
+        residuals -= times(block, coefficients[:, columns].T)
     return residuals
 
 

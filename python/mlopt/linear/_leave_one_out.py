@@ -6,12 +6,18 @@ from scipy import linalg
 from mlopt import _mlopt_core
 from mlopt.linear._centred import Array, CentredProblem
 from mlopt.linear._problem import Problem, check_gram_memory
+from mlopt.linear._products import times
 
 LARGEST_FACTORISATION = 16_000
 
 
-def leave_one_out_residuals(problem: Problem, intercept: bool, alphas: Array) -> Array:
-    """Rows by targets by alphas, each multiplied by the root of its row's weight."""
+def leave_one_out(
+    problem: Problem, intercept: bool, alphas: Array, keep: bool
+) -> tuple[Array, Array]:
+    """The residuals' sums of squares, targets by alphas. With `keep`, also those of each row.
+
+    Each residual is multiplied by the root of its row's weight.
+    """
     n_rows, n_columns = problem.weighted.n_rows, problem.table.n_columns
     size = min(n_rows, n_columns)
     if size > LARGEST_FACTORISATION:
@@ -21,11 +27,14 @@ def leave_one_out_residuals(problem: Problem, intercept: bool, alphas: Array) ->
         )
     check_gram_memory(size + problem.n_targets)
     if n_rows > n_columns + 1:
-        return _from_columns(problem, intercept, alphas)
-    return _from_rows(CentredProblem(problem, intercept), alphas)
+        return _from_columns(problem, intercept, alphas, keep)
+    residuals = _from_rows(CentredProblem(problem, intercept), alphas)
+    return np.einsum("ijk,ijk->jk", residuals, residuals), residuals
 
 
-def _from_columns(problem: Problem, intercept: bool, alphas: Array) -> Array:
+def _from_columns(
+    problem: Problem, intercept: bool, alphas: Array, keep: bool
+) -> tuple[Array, Array]:
     """A residual grows by 1 / (1 - leverage) when its row is left out."""
     arguments, size = problem.kernel_arguments(), problem.table.n_columns
     moments = _mlopt_core.measure_moments(*arguments, extended=False)
@@ -36,8 +45,7 @@ def _from_columns(problem: Problem, intercept: bool, alphas: Array) -> Array:
         products, means = products + weight * np.outer(means[1:], means[1:]), 0 * means
     eigenvalues, rotation = _eigenpairs(products[:size, :size])
     inverses = 1 / (eigenvalues[:, None] + alphas)
-    # NumPy's BLAS has threads of its own, which would then spin beside SciPy's.
-    turned = np.einsum("ij,it->jt", rotation, products[:size, size:])
+    turned = times(rotation.T, products[:size, size:])
     coefficients = turned[:, :, None] * inverses[:, None, :]
     return _mlopt_core.leave_one_out(
         *arguments,
@@ -46,6 +54,7 @@ def _from_columns(problem: Problem, intercept: bool, alphas: Array) -> Array:
         inverses=inverses,
         coefficients=coefficients.reshape(size, -1),
         constant_leverage=intercept / weight,
+        keep=keep,
     )
 
 
@@ -69,5 +78,6 @@ def _from_rows(problem: CentredProblem, alphas: Array) -> Array:
     eigenvalues, vectors = linalg.eigh(gram, driver="evd")
     penalised = problem.n_rows - problem.intercept
     vectors, inverses = vectors[:, :penalised], 1 / (eigenvalues[:penalised, None].clip(0) + alphas)
-    duals = np.tensordot(vectors, (vectors.T @ problem.targets)[:, :, None] * inverses[:, None], 1)
-    return np.asarray(duals / (vectors**2 @ inverses)[:, None, :])
+    turned = times(vectors.T, problem.targets)[:, :, None] * inverses[:, None]
+    duals = times(vectors, turned.reshape(penalised, -1)).reshape(-1, *turned.shape[1:])
+    return duals / times(vectors**2, inverses)[:, None, :]

@@ -9,7 +9,7 @@ from mlopt._parameters import one_of
 from mlopt._storage import public
 from mlopt._validation import as_table
 from mlopt.linear._centred import Array
-from mlopt.linear._leave_one_out import leave_one_out_residuals
+from mlopt.linear._leave_one_out import leave_one_out
 from mlopt.linear._model import LinearModel
 from mlopt.linear._problem import Problem
 from mlopt.linear._ridge import Ridge, checked_alphas
@@ -97,12 +97,13 @@ class RidgeCV(LinearModel):
     def _leave_one_out(self, problem: Problem, alphas: Array) -> tuple[Array, dict[str, Any]]:
         if problem.weighted.n_rows < 2:
             raise ValueError("Leave-one-out needs 2 rows of non-zero weight, got n_samples = 1.")
-        residuals = leave_one_out_residuals(problem, self._has_intercept(), alphas)
+        keep = bool(self.store_cv_results) or self.scoring is not None
+        squares, residuals = leave_one_out(problem, self._has_intercept(), alphas, keep)
         kept = slice(None) if problem.weighted.kept is None else problem.weighted.kept
         separately = self.alpha_per_target and residuals.shape[1] > 1
         if self.scoring is None:
             values = np.square(residuals, out=residuals)
-            scores = -np.einsum("ijk->jk", values) / len(values)
+            scores = -squares / problem.weighted.n_rows
             scores = scores if separately else scores.mean(axis=0)
         else:
             truth = problem.targets.values[kept]
