@@ -145,3 +145,14 @@ def test_set_output(transformer, output, kind):
     for distances in (model.fit_transform(X), model.transform(X)):
         assert isinstance(distances, kind)
         assert list(distances.columns) == [f"{estimators.name(model).lower()}{i}" for i in range(3)]
+
+
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array])
+def test_a_few_wide_sparse_rows_are_predicted_like_dense_ones(estimator, layout):
+    wide = np.hstack([X, np.zeros((len(X), 90)), X[:, :1] > 0])
+    model, rows = fitted(estimator, wide, targets(estimator, X)), wide[:3].copy()
+    rows[1] = 0
+    assert_allclose(model.predict(layout(rows)), model.predict(rows), rtol=1e-9, atol=1e-12)
+    rows[2, 50] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 2, column 50"):
+        model.predict(layout(rows))

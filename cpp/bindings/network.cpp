@@ -1,4 +1,5 @@
 #include <stdexcept>
+#include <utility>
 
 #include "bindings/bindings.hpp"
 #include "descent/kernels.hpp"
@@ -15,9 +16,9 @@ Layers to_layers(const py::handle& arrays) {
   return layers;
 }
 
-py::list to_list(const Layers& layers) {
+py::list to_list(Layers layers) {
   py::list arrays;
-  for (const Matrix& layer : layers) arrays.append(to_array(layer));
+  for (Matrix& layer : layers) arrays.append(to_array(std::move(layer)));
   return arrays;
 }
 
@@ -87,15 +88,16 @@ py::dict train(const Rows& rows, const Array<float>& targets, const py::list& la
   const Index batch_size = given.whole("batch_size");
   const Status status = without_gil([&] {
     const auto passes = descent_kernels().network_passes(problem, state, batch_size);
+    state = {};  // The passes have their own copy.
     const Status outcome = train_network(*passes, options, seed, progress);
     state = passes->state();
     return outcome;
   });
-  const py::dict carried("first"_a = to_list(state.first), "second"_a = to_list(state.second),
-                         "steps"_a = state.steps, "rate"_a = options.optimiser.rate,
-                         "best"_a = options.patience.best, "waited"_a = options.patience.waited,
-                         "rows_seen"_a = options.rows_seen, "seed"_a = seed);
-  return py::dict("layers"_a = to_list(state.layers), "optimiser"_a = carried,
+  const py::dict carried(
+      "first"_a = to_list(std::move(state.first)), "second"_a = to_list(std::move(state.second)),
+      "steps"_a = state.steps, "rate"_a = options.optimiser.rate, "best"_a = options.patience.best,
+      "waited"_a = options.patience.waited, "rows_seen"_a = options.rows_seen, "seed"_a = seed);
+  return py::dict("layers"_a = to_list(std::move(state.layers)), "optimiser"_a = carried,
                   "status"_a = to_text(status), "history"_a = to_array(progress.take_history()));
 }
 
@@ -111,7 +113,7 @@ py::tuple differentiate(const Rows& rows, const Array<float>& targets, const py:
         .network_passes(problem, state, std::min<Index>(rows.table.rows, 400))
         ->differentiate(gradient);
   });
-  return py::make_tuple(value, to_list(gradient));
+  return py::make_tuple(value, to_list(std::move(gradient)));
 }
 
 Array<double> predict(const Rows& rows, const py::list& arrays, const py::kwargs& arguments) {

@@ -56,7 +56,8 @@ class Solution {
       const double change = step_against_rows(passes, squares);
       if (last > 0) contraction = 2 * change / last;
       if (contraction > 0.5 || refinements_ == 12) return false;
-      remaining = change * contraction;
+      // The first steps mostly remove the parts of the error that shrink fastest.
+      remaining = change * std::min(last > 0 ? 5 * contraction : contraction, 1.0);
       last = change;
     }
     report = this->report(report.method + ", refined against the data");

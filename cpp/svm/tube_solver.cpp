@@ -12,7 +12,7 @@ namespace mlopt {
 namespace {
 
 /// Newton's method sees only the rows near the tube's walls, and no scaling of the columns troubles
-/// it. Where its matrix would be too large, dual coordinate descent goes first.
+/// it. Where its matrix would be large, dual coordinate descent goes first.
 class TubeSolver {
  public:
   TubeSolver(const TubeProblem& problem, TubePasses& passes, Progress& progress)
@@ -23,14 +23,14 @@ class TubeSolver {
         plane_(problem.layout.size),
         total_limit_(std::reduce(problem.support.limits.begin(), problem.support.limits.end())) {
     const Table& table = problem.table;
-    direct_ = table.columns <= 200 ||
-              (!table.sparse() && table.columns <= std::min<Index>(1000, table.rows / 2));
+    direct_ = table.columns <= std::clamp<Index>(table.rows / 2, 200, 1000);
+    sweeps_first_ = !direct_ || (table.sparse() && table.columns > 200);
     best_.objective = best_.gap = std::numeric_limits<double>::infinity();
-    best_.method = direct_ ? "semismooth Newton" : "dual coordinate descent";
+    best_.method = sweeps_first_ ? "dual coordinate descent" : "semismooth Newton";
   }
 
   SupportReport run() {
-    if (direct_ || !descend_coordinates()) take_newton_steps();
+    if (!sweeps_first_ || !descend_coordinates()) take_newton_steps();
     if (!done()) certify();
     best_.iterations = steps_;
     if (!done()) best_.status = progress_.cause_of_end(out_of_steps());
@@ -79,7 +79,13 @@ class TubeSolver {
     best_.gap = gap(summary);
   }
 
-  /// Returns false if it has stalled.
+  [[nodiscard]] Index sweeps_per_newton_step() const {
+    const Table& table = problem_.table;
+    const Index factorisation = table.columns * table.columns * (table.columns + 200) / 32;
+    return 3 + (factorisation / (table.rows * (40 + (2 * table.values_per_row()))));
+  }
+
+  /// Returns false if it has stalled, or if Newton's method would now be quicker.
   bool descend_coordinates() {
     Random random(0);
     Values slacks;
@@ -94,7 +100,9 @@ class TubeSolver {
         due = steps_ + 1 + (steps_ / 16);
       }
       if (done()) return true;
-      // A Newton step here costs hundreds of passes, which only a small table can readily afford.
+      if (direct_ && steps_ > 12 * sweeps_per_newton_step()) break;
+      // Without its matrix, a Newton step costs hundreds of passes, which only a small table can
+      // readily afford.
       const bool small = problem_.table.rows * problem_.table.values_per_row() < 200'000;
       if (steps_ > 50 &&
           summary.slack > slacks[small ? steps_ - 21 : steps_ / 3] / (small ? 2 : 1.5))
@@ -198,7 +206,9 @@ class TubeSolver {
   Index constant_;
   Values plane_;
   double total_limit_;
+  /// Whether Newton's matrix is formed and factorised.
   bool direct_ = true;
+  bool sweeps_first_ = false;
   SupportReport best_;
   double least_gap_ = std::numeric_limits<double>::infinity();
   Index steps_ = 0;

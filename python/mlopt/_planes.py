@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from mlopt import _mlopt_core
 from mlopt._estimator import Estimator
@@ -18,10 +19,28 @@ class PlaneModel(Estimator):
     intercept_: Any
     result_: Result
 
+    def _dense_coefficients(self) -> NDArray[np.float64]:
+        return self.coef_
+
     def _plane_values(self, X: Any) -> NDArray[np.float64]:
         """Rows by planes."""
+        if self._is_read_by_column(X):
+            planes = np.atleast_2d(self._dense_coefficients())
+            values = X @ planes.T.astype(np.float64) + self.intercept_
+            if np.isfinite(values).all():  # Otherwise the kernels name the cause.
+                return np.asarray(values)
         table = self._table_like_training(X)
-        return plane_values(self.coef_, self.intercept_, table)
+        return plane_values(self._dense_coefficients(), self.intercept_, table)
+
+    def _is_read_by_column(self, X: Any) -> bool:
+        """Converting a CSC matrix would take several times as long as the product."""
+        return (
+            isinstance(X, sparse.csc_matrix | sparse.csc_array)
+            and X.dtype in (np.float32, np.float64)
+            and X.shape[0] > 0
+            and X.shape[1] == self.__dict__.get("n_features_in_")
+            and "feature_names_in_" not in self.__dict__
+        )
 
 
 class PlaneClassifier(Classifier, PlaneModel):

@@ -41,6 +41,17 @@ class Table:
         """As floats. This copies a mapped file of any other type."""
         return self.stored if self.is_sparse else as_floats("X", self.stored)[0]
 
+    def narrowed(self) -> tuple[Rows, Any]:
+        """The rows and the columns in them, without the empty ones if nearly all are."""
+        matrix = self.stored
+        if self.is_sparse and 0 < 4 * matrix.nnz < self.n_columns:
+            used, indices = np.unique(matrix.indices[: matrix.nnz], return_inverse=True)
+            values = np.ascontiguousarray(as_floats("X", matrix.data)[0])
+            # An error has to name the user's own column.
+            if used[0] >= 0 and used[-1] < self.n_columns and np.isfinite(values).all():
+                return Rows.sparse(values, indices, matrix.indptr, len(used), "X"), used
+        return self.rows, slice(None)
+
     def precisions(self) -> NDArray[np.float64]:
         """For each column, the relative rounding of the type that it came in."""
         if isinstance(self.source_dtypes, list):
@@ -234,7 +245,9 @@ def _frame_values(frame: Any, column_dtypes: list[Any], name: str) -> NDArray[An
     """The values of a pandas or Polars frame, with NaN for missing ones."""
     dtypes = set(column_dtypes)
     if hasattr(frame, "iloc"):
-        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+        if plain and np.dtype(bool) in dtypes:  # pandas would mix them as objects.
+            return np.asarray(frame.to_numpy(np.float64))
         columns = (
             _pandas_column(f"Column {label!r} of {name}", column) for label, column in frame.items()
         )

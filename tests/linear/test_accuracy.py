@@ -131,3 +131,12 @@ def test_ridge_against_rational_arithmetic(penalty):
     X, y = exact.regression(30, 4, 1e7)
     X = np.column_stack([X, X[:, 0]])
     assert_allclose(parameters(Ridge(penalty).fit(X, y)), exact.solve(X, y, penalty=penalty), 1e-12)
+
+
+@pytest.mark.parametrize("n_columns", [23, 24, 25, 73, 200, 1030])
+def test_the_factorisation_across_its_panels(n_columns, each_level):
+    rng = np.random.default_rng(0)
+    X, expected = rng.normal(size=(2 * n_columns, n_columns)), rng.normal(size=n_columns)
+    result = lstsq(X + 0.2 * X[:, :1], (X + 0.2 * X[:, :1]) @ expected)
+    assert "pivoted" not in result.method
+    assert exact.relative_error(result.x, expected) < 1e-12

@@ -56,7 +56,7 @@ def test_the_gap_bounds_the_distance_to_libsvms_optimum(shape, C):
 
 
 def test_a_tall_sparse_table_converges_by_coordinate_descent():
-    X = sparse.random(20_000, 600, 0.02, "csr", random_state=0)
+    X = sparse.random(20_000, 1200, 0.01, "csr", random_state=0)
     result = LinearSVR().fit(X, np.random.default_rng(0).normal(size=20_000)).result_
     assert (result.success, result.method) == (True, "dual coordinate descent")
 
@@ -102,3 +102,14 @@ def test_odd_tables_converge(n_rows, n_columns, loss, power, seed):
     model = LinearSVR(loss=loss, epsilon=0.3 * (seed % 2)).fit(X, y)
     assert model.result_.success
     assert model.result_.fun == pytest.approx(objective(model, X, y), abs=1e-9)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_many_dummies_go_on_to_newtons_method(loss, each_level):
+    rng = np.random.default_rng(0)
+    dummies = np.hstack([np.eye(count)[rng.zipf(1.5, 4000) % count] for count in (3, 40, 250)])
+    X = np.column_stack([dummies, 9 + rng.normal(size=4000)])
+    y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=4000)
+    ours, dense = (LinearSVR(loss=loss).fit(one, y).result_ for one in (sparse.csr_array(X), X))
+    assert (ours.success, ours.method) == (True, "dual coordinate descent, then semismooth Newton")
+    assert abs(ours.fun - dense.fun) <= max(ours.duality_gap, dense.duality_gap) + 1e-12 * ours.fun

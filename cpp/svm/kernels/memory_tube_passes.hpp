@@ -58,29 +58,14 @@ class MemoryTubePasses final : public TubePasses {
 
   Matrix hessian() override {
     const Index size = layout_.size;
-    const Values sums = rows_.sum(
-        size * size, bent_share() * static_cast<double>(size) / 4,
-        [&](Index block, int worker, double* totals) {
-          Values& dense = dense_[worker];
-          dense.resize(rows_.blocks().size * size);
-          Index count = 0;
-          for_each_bent(block, worker,
-                        [&](const ScaledRows<double>& rows, Index slot, double bend) {
-                          double* const target = dense.data() + (size * count++);
-                          std::fill_n(target, size, 0.0);
-                          add_rows<1>(rows, layout_, slot, Doubles{std::sqrt(bend)}, target);
-                        });
-          for (Index top = 0; top < size && count > 0; top += 24) {
-            const Index height = std::min<Index>(24, size - top);
-            multiply<double>(
-                {dense.data() + top, 1, size}, {dense.data(), size},
-                {.rows = height, .depth = count, .columns = top + height},
-                [size, start = totals + (top * size)](Index row, Index column, Doubles products) {
-                  store(start + (row * size) + column,
-                        load(start + (row * size) + column) + products);
-                });
-          }
-        });
+    const Index entries = layout_.row_size(problem_.table);
+    const bool sparse = 4 * entries < size;
+    const Values sums =
+        rows_.sum(size * size, bent_share() * static_cast<double>(sparse ? entries : size) / 4,
+                  [&](Index block, int worker, double* totals) {
+                    sparse ? add_sparse_products(block, worker, totals)
+                           : add_dense_products(block, worker, totals);
+                  });
     Matrix result(size, size);
     std::ranges::copy(sums, result[0]);
     return result;
@@ -89,11 +74,9 @@ class MemoryTubePasses final : public TubePasses {
   Values hessian_diagonal() override {
     return rows_.sum(layout_.size, 1, [&](Index block, int worker, double* totals) {
       for_each_bent(block, worker, [&](const ScaledRows<double>& rows, Index slot, double bend) {
-        const auto add = [&](Index position, double value) {
+        for_each_entry(rows, slot, [&](Index position, double value) {
           totals[position] += bend * value * value;
-        };
-        DenseRow<double>{.values = rows.head(slot), .columns = layout_.head_width}.for_each(add);
-        rows.tail(slot).for_each(add);
+        });
       });
     });
   }
@@ -251,6 +234,44 @@ class MemoryTubePasses final : public TubePasses {
         visit(*rows, found, bends[found]);
       }
     }
+  }
+
+  void add_dense_products(Index block, int worker, double* totals) {
+    const Index size = layout_.size;
+    Values& dense = dense_[worker];
+    dense.resize(rows_.blocks().size * size);
+    Index count = 0;
+    for_each_bent(block, worker, [&](const ScaledRows<double>& rows, Index slot, double bend) {
+      double* const target = dense.data() + (size * count++);
+      std::fill_n(target, size, 0.0);
+      add_rows<1>(rows, layout_, slot, Doubles{std::sqrt(bend)}, target);
+    });
+    for (Index top = 0; top < size && count > 0; top += 24) {
+      const Index height = std::min<Index>(24, size - top);
+      multiply<double>(
+          {dense.data() + top, 1, size}, {dense.data(), size},
+          {.rows = height, .depth = count, .columns = top + height},
+          [size, start = totals + (top * size)](Index row, Index column, Doubles products) {
+            store(start + (row * size) + column, load(start + (row * size) + column) + products);
+          });
+    }
+  }
+
+  void add_sparse_products(Index block, int worker, double* totals) {
+    for_each_bent(block, worker, [&](const ScaledRows<double>& rows, Index slot, double bend) {
+      for_each_entry(rows, slot, [&](Index position, double value) {
+        if (value != 0)
+          add_rows<1>(rows, layout_, slot, Doubles{bend * value},
+                      totals + (position * layout_.size));
+      });
+    });
+  }
+
+  template <class Visit>
+  MLOPT_INLINE void for_each_entry(const ScaledRows<double>& rows, Index slot,
+                                   const Visit& visit) const {
+    DenseRow<double>{.values = rows.head(slot), .columns = layout_.head_width}.for_each(visit);
+    rows.tail(slot).for_each(visit);
   }
 
   /// Sweeps keep the rows' squared lengths in `rates_`.

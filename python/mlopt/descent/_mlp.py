@@ -106,9 +106,10 @@ class NetworkModel(Estimator):
     def _warm(self) -> bool:
         return flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
 
-    def _layers(self) -> Layers:
+    def _layers(self, inputs: Any = slice(None)) -> Layers:
+        weights = [np.asarray(self.coefs_[0])[inputs], *self.coefs_[1:]]
         return [
-            np.vstack(pair, dtype=float) for pair in zip(self.coefs_, self.intercepts_, strict=True)
+            np.vstack(pair, dtype=float) for pair in zip(weights, self.intercepts_, strict=True)
         ]
 
     def _architecture(self, output: str) -> dict[str, int]:
@@ -117,9 +118,9 @@ class NetworkModel(Estimator):
 
     def _outputs(self, X: Any, linked: bool = True) -> Array:
         """Unless `linked`, without the output's activation."""
-        rows = self._table_like_training(X).rows
+        rows, inputs = self._table_like_training(X).narrowed()
         architecture = self._architecture(self.out_activation_ if linked else "identity")
-        return _mlopt_core.predict_network(rows, self._layers(), **architecture)
+        return _mlopt_core.predict_network(rows, self._layers(inputs), **architecture)
 
     def _train(self, lesson: Lesson, continuing: bool, streaming: bool) -> Self:
         options, seed, holdout = self._options(streaming), seed_from(self.random_state), None

@@ -23,7 +23,7 @@ from mlopt._parameters import (
     seed_from,
     whole_number,
 )
-from mlopt._planes import PlaneModel, check_plane_memory, plane_values, predicted_codes
+from mlopt._planes import PlaneModel, check_plane_memory, predicted_codes
 from mlopt._progress import Callback, observing
 from mlopt._result import Result
 from mlopt._scores import accuracy, r_squared
@@ -109,10 +109,6 @@ class StochasticModel(PlaneModel):
         if not sparse.issparse(stored):
             return self.coef_
         return np.asarray(stored.toarray() if hasattr(self, "classes_") else stored.toarray()[0])
-
-    def _plane_values(self, X: Any) -> Array:
-        table = self._table_like_training(X)
-        return plane_values(self._dense_coefficients(), self.intercept_, table)
 
     def _fit(self, batch: Batch, coef_init: Any, intercept_init: Any) -> None:
         options = self._options(streaming=False)

@@ -118,4 +118,4 @@ class CentredProblem:
         return np.asarray(_mlopt_core.roundings_in_data * self.precisions[columns] * sizes)
 
     def intercepts(self, coefficients: Array) -> Array:
-        return self.target_means - np.einsum("tc,c->t", coefficients, self.means)
+        return self.target_means - times(coefficients, self.means[:, None])[:, 0]

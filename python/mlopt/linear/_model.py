@@ -29,7 +29,9 @@ class LinearModel(MultiOutputMixin, Regressor, PlaneModel):
 
     def predict(self, X: Any) -> Any:
         """The fitted values, in float64. Lazy for Dask input."""
-        return self._for_each_row(X, self._predictor())
+        if is_dask(X):
+            return self._for_each_row(X, self._predictor())
+        return _shaped(self._plane_values(X), self.coef_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, averaged over the targets."""
@@ -55,7 +57,10 @@ class LinearModel(MultiOutputMixin, Regressor, PlaneModel):
 
 
 def _predictions(coefficients: NDArray[Any], intercepts: Any, table: Table) -> NDArray[np.float64]:
-    values = plane_values(coefficients, intercepts, table)
+    return _shaped(plane_values(coefficients, intercepts, table), coefficients)
+
+
+def _shaped(values: NDArray[np.float64], coefficients: NDArray[Any]) -> NDArray[np.float64]:
     return values[:, 0] if np.ndim(coefficients) == 1 else values
 
 
