@@ -1,7 +1,7 @@
 """Turns users' data into what the kernels read. They find NaN and infinity on their first pass."""
 
 import mmap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,13 @@ class Table:
     def values(self) -> Any:
         """As floats. This copies a mapped file of any other type."""
         return self.stored if self.is_sparse else as_floats("X", self.stored)[0]
+
+    def row_major_if_small(self) -> "Table":
+        """For solvers that come back to single rows many times."""
+        if self.is_sparse or self.stored.flags.c_contiguous or self.stored.nbytes > 2**22:
+            return self
+        values = np.ascontiguousarray(self.stored)
+        return replace(self, stored=values, rows=Rows.dense(values, False, "X"))
 
     def narrowed(self) -> tuple[Rows, Any]:
         """The rows and the columns in them, without the empty ones if nearly all are."""

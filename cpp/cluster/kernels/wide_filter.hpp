@@ -22,7 +22,11 @@ struct WideFilter {
     return round_up(divide_up(table.columns, 2), lengthwise(table) ? lanes : 1);
   }
 
-  static int least_group_bits(const Table& table) { return lengthwise(table) ? 2 : 4; }
+  /// The interleaved kernel is quickest on two vectors of centres.
+  static int least_group_bits(const Table& table) {
+    constexpr int interleaved = lanes == 16 ? 5 : 4;
+    return lengthwise(table) ? 2 : interleaved;
+  }
   static Index bytes_per_row(const Table& table) { return (4 * pairs_per_row(table)) + 8; }
   static double cycles_per_distance(const Table& table) {
     return static_cast<double>(table.columns + 16) / (4.0 * lanes);
