@@ -45,7 +45,7 @@ class Table:
         """For solvers that come back to single rows many times."""
         if self.is_sparse or self.stored.flags.c_contiguous or self.stored.nbytes > 2**22:
             return self
-        values = np.ascontiguousarray(self.stored)
+        values = np.ascontiguousarray(self.values)
         return replace(self, stored=values, rows=Rows.dense(values, False, "X"))
 
     def narrowed(self) -> tuple[Rows, Any]:
