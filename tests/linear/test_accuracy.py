@@ -27,7 +27,8 @@ def test_nist_certified_values(name):
     data = json.loads(Path(os.environ["MLOPT_DATA"], "nist", f"{name}.json").read_text())
     X = np.array(data["x"])
     if data["model"] == "polynomial":
-        X = X ** np.arange(1, data["degree"] + 1)
+        # Some of NumPy's vectorised powers are a bit off even for small integers.
+        X = np.array([[x**power for power in range(1, data["degree"] + 1)] for (x,) in data["x"]])
     table = LinearRegression(fit_intercept=data["intercept"]).fit(X, data["y"]).summary()
     digits = min(data["attainable_digits"], 13) - 1
     assert_allclose(table.coefficients, np.array(data["certified_coef"], float), rtol=10**-digits)
