@@ -170,6 +170,13 @@ class StochasticDescent {
     Learner& learner = learners_[number];
     learner.curvature = std::clamp(curvature(summary, objective, learner.curvature),
                                    learner.curvature / 4, learner.curvature * 4);
+    if (!problem_.loss.smooth() && objective > 0) {
+      // At a corner, longer steps end on smaller slopes, which on a wide table would call for
+      // longer steps without end. Only the penalty's share of the objective justifies that.
+      const double share = summary.loss / objective;
+      learner.curvature =
+          std::max(learner.curvature, share * share / (40 * std::max(record.baseline, objective)));
+    }
     record.caution =
         objective > record.last ? record.caution * 0.7 : std::min(1.0, record.caution * 1.1);
     record.last = objective;

@@ -291,6 +291,16 @@ def test_odd_tables_never_do_worse_than_a_constant(n_rows, n_columns, loss, powe
     assert model.result_.fun <= 1.002 * objective(np.zeros(n_columns + 1), model, X, y)
 
 
+@pytest.mark.parametrize("n_rows", [3, 6, 9, 40, 300])
+@pytest.mark.parametrize("loss", ["hinge", "epsilon_insensitive"])
+def test_a_plane_through_every_row_is_found_without_drifting(loss, n_rows):
+    X = 1e6 * np.random.default_rng(n_rows).normal(size=(n_rows, 3 * n_rows))
+    model, y = problem(loss)[0], np.arange(n_rows) % 2 * 2.0 - 1
+    assert model.fit(X, y).result_.fun < 1e-6
+    shortest = np.linalg.lstsq(X - X.mean(axis=0), y, rcond=1e-9)[0]
+    assert np.linalg.norm(model.coef_) < 20 * np.linalg.norm(shortest)
+
+
 @pytest.mark.parametrize("kind", [SGDRegressor, SGDClassifier])
 def test_sparsify_and_densify_change_no_prediction(kind):
     rows = np.random.default_rng(0).normal(size=(300, 9))
