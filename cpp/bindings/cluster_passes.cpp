@@ -61,10 +61,10 @@ class ProvidedPasses final : public Passes {
 
   Discovery explore(const Exploration& plan) override {
     const py::gil_scoped_acquire acquire;
-    const Fields found(provider_.attr("explore")(py::dict(
-        "centres"_a = to_array(plan.centres), "sample_size"_a = plan.sample_size,
-        "rows"_a = plan.rows, "patience"_a = plan.patience, "max_iter"_a = plan.max_iter,
-        "tolerance"_a = plan.tolerance, "work"_a = plan.work, "seed"_a = plan.seed)));
+    const Fields found(provider_.attr("explore")(
+        py::dict("centres"_a = to_array(plan.centres), "sample_size"_a = plan.sample_size,
+                 "rows"_a = plan.rows, "patience"_a = plan.patience, "max_iter"_a = plan.max_iter,
+                 "tolerance"_a = plan.tolerance, "work"_a = plan.work, "seed"_a = plan.seed)));
     return {.centres = to_matrix(found.array("centres")),
             .gain = found.number("gain"),
             .work_left = found.number("work_left"),

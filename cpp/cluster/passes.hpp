@@ -120,8 +120,8 @@ class Passes {
   virtual SingleRowMoves* single_row_moves() { return nullptr; }
   /// Up to `count` rows that are not at their centres. Follows `assign` with these centres.
   virtual FarRows farthest(const Matrix& centres, Index count) = 0;
-  /// Does `assign`, draws at most about `sample_size` rows that estimate the inertia of any centres,
-  /// and runs `explore_sample` where they are.
+  /// Does `assign`, draws at most about `sample_size` rows that estimate the inertia of any
+  /// centres, and runs `explore_sample` where they are.
   virtual Discovery explore(const Exploration& plan) = 0;
   /// From direct differences. Follows `assign` with these centres.
   virtual double inertia(const Matrix& centres) = 0;

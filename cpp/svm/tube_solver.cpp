@@ -82,7 +82,8 @@ class TubeSolver {
   [[nodiscard]] Index sweeps_per_newton_step() const {
     const Table& table = problem_.table;
     const Index factorisation = table.columns * table.columns * (table.columns + 200) / 32;
-    return 3 + (factorisation / (table.rows * (40 + (2 * table.values_per_row()))));
+    const Index sweep = table.rows * (40 + (2 * table.values_per_row()));
+    return 3 + (factorisation / std::max<Index>(sweep, 1));
   }
 
   /// Returns false if it has stalled, or if Newton's method would now be quicker.

@@ -117,12 +117,14 @@ struct SparseFilter {
     /// pads the last block.
     void interleave(const Table& centres, double scale, Index slot, Index first, Index end,
                     double* squares) const {
-      float* target = values.data() + (slot / block_size * block_size * columns) + (slot % block_size);
+      float* target =
+          values.data() + (slot / block_size * block_size * columns) + (slot % block_size);
       const double* sources[lanes];
       for (Index lane = 0; lane < lanes; ++lane) {
         sources[lane] = static_cast<const double*>(centres.values) +
                         (centres.stored_row(std::min(slot + lane, centres.rows - 1)) * columns);
-        if (slot + lane < centres.rows) squares[lane] = squared_norm(sources[lane] + first, end - first);
+        if (slot + lane < centres.rows)
+          squares[lane] = squared_norm(sources[lane] + first, end - first);
       }
       Index column = first;
       for (; column + lanes <= end; column += lanes) {
