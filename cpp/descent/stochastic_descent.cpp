@@ -31,6 +31,23 @@ struct Record {
   Patience patience;
 };
 
+/// No direction is flatter than the penalty makes it. At this rate an epoch about forgets its
+/// start, and longer steps only swing further. The columns' penalties count by their geometric
+/// mean.
+double greatest_rate(const PlaneProblem& problem) {
+  double logarithms = 0;
+  double total = 0;
+  for (Index i = 0; i < std::ssize(problem.ridge); ++i) {
+    if (problem.variances[i] == 0) continue;
+    if (problem.ridge[i] == 0) return infinity;
+    logarithms += problem.variances[i] * std::log(problem.ridge[i]);
+    total += problem.variances[i];
+  }
+  if (total == 0) return infinity;
+  return (problem.loss.smooth() ? 2 : 1) * std::exp(-logarithms / total) /
+         static_cast<double>(problem.table.rows);
+}
+
 class StochasticDescent {
  public:
   StochasticDescent(const PlaneProblem& problem, PlanePasses& passes,
@@ -42,6 +59,7 @@ class StochasticDescent {
         records_(learners.size()),
         automatic_(options.epoch.schedule == Schedule::variance_reduced),
         sparse_answer_(std::ranges::max(problem.lasso) > 0),
+        greatest_rate_(automatic_ ? greatest_rate(problem) : infinity),
         validation_(options.patience) {
     for (Index number = 0; number < std::ssize(learners); ++number) {
       const double level = learners[number].plane[problem.layout.positions.back()];
@@ -106,10 +124,11 @@ class StochasticDescent {
   /// The longer a fit lasts, the flatter the directions that are left, and the longer the steps.
   void choose_rates(Index epoch) {
     for (Index number = 0; number < std::ssize(learners_); ++number) {
-      learners_[number].rate =
-          records_[number].caution * std::max(1.0, static_cast<double>(epoch) - 4) *
+      const double rate =
+          std::max(1.0, static_cast<double>(epoch) - 4) *
           implicit_rate(learners_[number].curvature, static_cast<double>(problem_.table.rows),
                         mean_squared_length(problem_));
+      learners_[number].rate = records_[number].caution * std::min(rate, greatest_rate_);
     }
   }
 
@@ -165,26 +184,31 @@ class StochasticDescent {
     }
   }
 
+  /// On a wide table, longer steps end on smaller slopes, which would call for longer steps without
+  /// end. The squared losses are safe from that, since their curvature is constant.
+  [[nodiscard]] double least_curvature(const Record& record, const PlaneSummary& summary,
+                                       double objective) const {
+    if (problem_.loss.logistic) return 0.4 * std::min({objective, record.objective, 0.25});
+    if (problem_.loss.smooth() || objective == 0) return 0;
+    const double share = summary.loss / objective;
+    return share * share / (40 * std::max(record.baseline, objective));
+  }
+
   void adapt(Index number, const PlaneSummary& summary, double objective) {
     Record& record = records_[number];
     Learner& learner = learners_[number];
-    learner.curvature = std::clamp(curvature(summary, objective, learner.curvature),
-                                   learner.curvature / 4, learner.curvature * 4);
-    if (!problem_.loss.smooth() && objective > 0) {
-      // At a corner, longer steps end on smaller slopes, which on a wide table would call for
-      // longer steps without end. Only the penalty's share of the objective justifies that.
-      const double share = summary.loss / objective;
-      learner.curvature =
-          std::max(learner.curvature, share * share / (40 * std::max(record.baseline, objective)));
-    }
+    learner.curvature = std::max(std::clamp(curvature(summary, objective, learner.curvature),
+                                            learner.curvature / 4, learner.curvature * 4),
+                                 least_curvature(record, summary, objective));
     record.caution =
         objective > record.last ? record.caution * 0.7 : std::min(1.0, record.caution * 1.1);
     record.last = objective;
   }
 
+  /// A classifier's loss has no unit, and the last digits of one near 0 are of no use.
   [[nodiscard]] double allowance(double objective, double baseline) const {
     const double tolerance = options_.patience.tolerance < 0 ? 1e-3 : options_.patience.tolerance;
-    return tolerance * (objective + (1e-6 * baseline));
+    return tolerance * std::max(objective + (1e-6 * baseline), problem_.loss.classifies ? 0.03 : 0);
   }
 
   /// Retires the learners that are done, and returns whether all are.
@@ -239,6 +263,7 @@ class StochasticDescent {
   std::vector<Record> records_;
   bool automatic_;
   bool sparse_answer_;
+  double greatest_rate_;
   Patience validation_;
 };
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
-from sklearn import linear_model
+from sklearn import linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
 
 import reference
@@ -299,6 +299,22 @@ def test_a_plane_through_every_row_is_found_without_drifting(loss, n_rows):
     assert model.fit(X, y).result_.fun < 1e-6
     shortest = np.linalg.lstsq(X - X.mean(axis=0), y, rcond=1e-9)[0]
     assert np.linalg.norm(model.coef_) < 20 * np.linalg.norm(shortest)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "log_loss", "squared_error"])
+def test_a_wide_sparse_table_reaches_the_optimum(loss):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_matrix(rng.random((500, 1500)) * (rng.random((500, 1500)) < 0.02) / 2)
+    y = np.sign(X @ rng.normal(size=1500))
+    exact = {
+        "hinge": svm.SVC(kernel="linear", C=20, tol=1e-8),
+        "log_loss": linear_model.LogisticRegression(C=20, tol=1e-10, max_iter=1000),
+        "squared_error": linear_model.Ridge(0.05),
+    }[loss].fit(X.toarray(), y)
+    model = problem(loss)[0].fit(X, y)
+    assert model.result_.success
+    assert model.n_iter_ < 150
+    assert model.result_.fun <= 1.002 * objective(plane_of(exact), model, X.toarray(), y)
 
 
 @pytest.mark.parametrize("kind", [SGDRegressor, SGDClassifier])
