@@ -33,7 +33,7 @@ class NetworkUnits:
             unit = max(float(np.sqrt(targets.spreads(levels).mean())), decay**0.5) or 1.0
         centres = columns.centres(table)
         # A mostly empty column's few values would be blown up by its small deviation.
-        squares = columns.spreads(centres) / np.sqrt(columns.filled.clip(1e-12))
+        squares = columns.spreads(centres) / columns.filled.clip(1e-12)
         scales = np.sqrt(np.maximum(squares, decay / unit**2))
         return cls(
             centres,
