@@ -2,8 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -25,16 +26,21 @@ def two_workers(**options: Any) -> Iterator[distributed.Client]:
         yield client
 
 
-def fits(start: workloads.Array) -> dict[str, tuple[Callable[..., Any], Callable[..., Any] | None]]:
-    """Ours and dask-ml's, as functions of X and y."""
+def fits(start: workloads.Array) -> dict[str, tuple[list[Any], Any]]:
+    """Our models to average over, and dask-ml's.
+
+    A seed gives another start through Dask than in memory, and starts differ fourfold in their
+    iterations. So default fits are compared over several seeds.
+    """
     from dask_ml.cluster import KMeans
     from dask_ml.linear_model import LinearRegression
 
     ten_steps = {"n_clusters": len(start), "init": start, "max_iter": 10, "tol": 0}
+    seeded = [mlopt.KMeans(len(start), random_state=seed) for seed in range(8)]
     return {
-        "Ten iterations, k = 64": (mlopt.KMeans(**ten_steps).fit, KMeans(**ten_steps).fit),
-        "Default KMeans, k = 64": (mlopt.KMeans(len(start), random_state=0).fit, None),
-        "LinearRegression": (mlopt.LinearRegression().fit, LinearRegression().fit),
+        "Ten iterations, k = 64": ([mlopt.KMeans(**ten_steps)], KMeans(**ten_steps)),
+        "Default KMeans, k = 64": (seeded, None),
+        "LinearRegression": ([mlopt.LinearRegression()], LinearRegression()),
     }
 
 
@@ -50,19 +56,27 @@ def speeds(pattern: str) -> str:
     table, cases = harness.MarkdownTable(), fits(X[:64])
     cases = {name: calls for name, calls in cases.items() if re.search(pattern, name)}
 
-    def timed(fit: Callable[..., Any], *data: Any) -> tuple[float, float]:
-        models: list[Any] = []
-        seconds = min(harness.once(lambda: models.append(fit(*data))) for _ in range(3))
-        return seconds, objective(models[-1], X, y)
+    def timed(models: list[Any], *data: Any) -> tuple[workloads.Array, float]:
+        repeats = range(3 if len(models) == 1 else 1)
+        seconds = [
+            min(harness.once(partial(model.fit, *data)) for _ in repeats) for model in models
+        ]
+        return np.array(seconds), float(np.mean([objective(model, X, y) for model in models]))
+
+    def spread(seconds: workloads.Array) -> str:
+        return f" ({seconds.min():.2f} to {seconds.max():.2f})" if len(seconds) > 1 else ""
 
     def compare(where: str, rows: Any, targets: Any, with_peer: bool) -> None:
         for name, (ours, theirs) in cases.items():
-            (seconds, found), (alone, least) = timed(ours, rows, targets), in_memory[name]
-            row = {"Fit": name, "Through Dask": where, "Seconds": f"**{seconds:.2f}**"}
-            row["In memory (1.5x + 0.5 s)"] = f"{alone:.2f} ({1.5 * alone + 0.5:.2f})"
+            (each, found), (alone, least) = timed(ours, rows, targets), in_memory[name]
+            seconds = each.mean()
+            row = {"Fit": name, "Through Dask": where}
+            row["Seconds"] = f"**{seconds:.2f}**{spread(each)}"
+            row["In memory"] = f"{alone.mean():.2f}{spread(alone)}"
+            row["1.5x + 0.5 s"] = f"{1.5 * alone.mean() + 0.5:.2f}"
             row["Objective against it"] = f"{found / least - 1:+.1e}"
             if with_peer and theirs is not None:
-                peer_seconds, peer_found = timed(theirs, rows, targets)
+                (peer_seconds,), peer_found = timed([theirs], rows, targets)
                 row["dask-ml"] = f"{peer_seconds:.1f} (**{peer_seconds / seconds:.0f}x**)"
                 row["Its objective"] = f"{peer_found / least - 1:+.1e}"
             table.add(row)

@@ -29,7 +29,7 @@ def run(pattern: str) -> str:
         data = json.loads(path.read_text())
         X, y, intercept = np.array(data["x"]), np.array(data["y"], float), data["intercept"]
         if data["model"] == "polynomial":
-            X = X ** np.arange(1, data["degree"] + 1)
+            X = np.array([[x**n for n in range(1, data["degree"] + 1)] for (x,) in data["x"]])
         row = {"Problem": path.stem, "Attainable": f"{data['attainable_digits']:.1f}"}
         models = {name: one(fit_intercept=intercept).fit(X, y) for name, one in estimators.items()}
         for name, model in models.items():
