@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 from typing import Any
 
 import mlopt
@@ -18,7 +19,7 @@ DEPENDENCIES = (
 
 def import_seconds() -> float:
     """With the bytecode that pip compiles."""
-    compileall.compile_dir(mlopt.__path__[0], quiet=1)
+    compileall.compile_dir(Path(mlopt.__file__).parent, quiet=1)
     code = f"import time, {DEPENDENCIES}; start = time.perf_counter(); import mlopt; "
     command = [sys.executable, "-c", code + "print(time.perf_counter() - start)"]
     return min(float(subprocess.check_output(command)) for _ in range(5))

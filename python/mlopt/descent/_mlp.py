@@ -186,21 +186,23 @@ class NetworkModel(Estimator):
         return _Run(report, units, statistics, watch)
 
     def _best(self, lesson: Lesson, runs: list[_Run]) -> _Run:
-        """By the training score. Predictions are held to the targets' range, since one wild row's
-        loss would otherwise outweigh all the rest."""
+        """The second run must have a clearly lower training error, since it extrapolates further.
+
+        Predictions are held to the targets' range, or one wild row would outweigh all the rest.
+        """
         finite = [run for run in runs if run.finite]
         if not finite:
             raise ValueError(f"Floating-point overflow. {_MESSAGES['diverged']}")
         everything = Holdout(lesson.weighted.rows, lesson.targets, lesson.weighted.weights)
 
-        def score(run: _Run) -> float:
+        def error(run: _Run) -> float:
             architecture = self._architecture("identity")
             outputs = _mlopt_core.predict_network(everything.rows, run.layers(), **architecture)
             if lesson.classes is None:
                 outputs = outputs.clip(lesson.targets.min(axis=0), lesson.targets.max(axis=0))
-            return self._score(everything, outputs, lesson.output)
+            return 1 - self._score(everything, outputs, lesson.output)
 
-        return max(finite, key=score) if len(finite) > 1 else finite[0]
+        return finite[len(finite) > 1 and error(finite[1]) < 0.85 * error(finite[0])]
 
     def _options(self, streaming: bool) -> dict[str, Any]:
         adam = one_of("solver", self.solver, *_METHODS) == "adam"
