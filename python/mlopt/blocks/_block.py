@@ -1,6 +1,7 @@
 """What runs on a worker: one block of rows, and the questions that are put to it."""
 
 import enum
+import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -91,8 +92,9 @@ def answer_at(question: Question, place: Sequence[Any]) -> Any:
     return answer(question, batch[position])
 
 
-def answer_each(question: Question, blocks: Sequence[Block]) -> dict[int, Any]:
-    return {block.number: answer(question, block) for block in blocks}
+def answer_each(question: Question, blocks: Sequence[Block]) -> bytes:
+    """Pickled pairs of a number and an answer. Dask would give each small array its own frame."""
+    return pickle.dumps([(block.number, answer(question, block)) for block in blocks])
 
 
 def merge_answers(merge: Merge, answers: Sequence[Any]) -> Any:

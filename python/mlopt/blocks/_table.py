@@ -1,6 +1,7 @@
 """The client's handle on a table of blocks: it puts a question to each, and merges the answers."""
 
 import functools
+import pickle
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -68,9 +69,7 @@ class BlockTable:
         small = answer_bytes * len(self._blocks) <= _MOST_BYTES_TO_CLIENT
         if small and only is None and conclude is None:
             tasks = placement.map(functools.partial(answer_each, question), placement.batches)
-            found = {
-                number: one for batch in placement.gather(tasks) for number, one in batch.items()
-            }
+            found = dict(pair for batch in placement.gather(tasks) for pair in pickle.loads(batch))
             answers = _few([found[number] for number in sorted(found)], merge_some, map)
         else:
             places = {
