@@ -306,15 +306,24 @@ def test_a_wide_sparse_table_reaches_the_optimum(loss):
     rng = np.random.default_rng(0)
     X = sparse.csr_matrix(rng.random((500, 1500)) * (rng.random((500, 1500)) < 0.02) / 2)
     y = np.sign(X @ rng.normal(size=1500))
-    exact = {
-        "hinge": svm.SVC(kernel="linear", C=20, tol=1e-8),
-        "log_loss": linear_model.LogisticRegression(C=20, tol=1e-10, max_iter=1000),
-        "squared_error": linear_model.Ridge(0.05),
-    }[loss].fit(X.toarray(), y)
     model = problem(loss)[0].fit(X, y)
     assert model.result_.success
     assert model.n_iter_ < 150
-    assert model.result_.fun <= 1.002 * objective(plane_of(exact), model, X.toarray(), y)
+    value, slope = LOSSES[loss]
+
+    def with_gradient(plane):
+        predictions, penalty = X @ plane[:-1] + plane[-1], model.alpha * plane[:-1]
+        slopes = slope(predictions, y) / len(y)
+        gradient = np.append(X.T @ slopes + penalty, slopes.sum())
+        return value(predictions, y).mean() + penalty @ plane[:-1] / 2, gradient
+
+    if loss == "hinge":
+        best = plane_of(svm.SVC(kernel="linear", C=20, tol=1e-8).fit(X.toarray(), y))
+    else:
+        best = optimize.minimize(
+            with_gradient, np.zeros(1501), jac=True, method="L-BFGS-B", tol=1e-12
+        ).x
+    assert model.result_.fun == pytest.approx(with_gradient(best)[0], rel=0.002)
 
 
 @pytest.mark.parametrize("kind", [SGDRegressor, SGDClassifier])
