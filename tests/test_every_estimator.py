@@ -47,6 +47,19 @@ def test_a_huge_outlier_of_weight_zero_changes_nothing(estimator):
     assert_array_equal(with_it.predict(X), fitted(estimator, X, y, weights).predict(X))
 
 
+@pytest.mark.parametrize("view", [np.asarray, np.asfortranarray, np.flipud])
+def test_float16_equals_its_values_in_float64(estimator, view):
+    halves = view(X.astype(np.float16))
+    rows = halves.astype(np.float64)
+    y = targets(estimator, rows)
+    model = fitted(estimator, halves, y)
+    expected = fitted(estimator, rows, y).predict(rows)
+    assert_allclose(model.predict(halves), expected, rtol=1e-6, atol=1e-6)
+    halves[3, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(halves)
+
+
 def test_read_only_input_and_a_model_mapped_read_only(estimator, tmp_path):
     rows, y, weights = X.copy(), targets(estimator, X), np.ones(len(X))
     for array in (rows, y, weights):

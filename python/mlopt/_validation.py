@@ -38,14 +38,16 @@ class Table:
 
     @property
     def values(self) -> Any:
-        """As floats. This copies a mapped file of any other type."""
+        """As floats. This copies what the kernels decode in place."""
         return self.stored if self.is_sparse else as_floats("X", self.stored)[0]
 
-    def row_major_if_small(self) -> "Table":
-        """For solvers that come back to single rows many times."""
-        if self.is_sparse or self.stored.flags.c_contiguous or self.stored.nbytes > 2**22:
+    def for_revisiting(self) -> "Table":
+        """Unless it is a large mapped file: decoded, and row-major if it is small."""
+        if self.is_sparse or _is_large_map(self.stored):
             return self
-        values = np.ascontiguousarray(self.values)
+        values = np.ascontiguousarray(self.values) if self.stored.nbytes <= 2**22 else self.values
+        if values is self.stored:
+            return self
         return replace(self, stored=values, rows=Rows.dense(values, False, "X"))
 
     def narrowed(self) -> tuple[Rows, Any]:
@@ -100,7 +102,9 @@ def as_table(X: Any, name: str = "X") -> Table:
             source_dtypes = _listed(X.dtypes)
             X, names = _frame_values(X, source_dtypes, name), _column_names(X)
     mapped = _is_large_map(X)
-    encoded = mapped and not _is_native(X) and X.dtype.kind in "biuf" and X.itemsize <= 8
+    # NumPy takes longer to widen float16 than the kernels take for a whole pass that decodes it.
+    in_place = mapped or (type(X) is np.ndarray and X.dtype.type is np.float16)
+    encoded = in_place and not _is_native(X) and X.dtype.kind in "biuf" and X.itemsize <= 8
     values, dtype = (np.asarray(X), _result_dtype(X.dtype)) if encoded else as_floats(name, X)
     check_shape(name, values.shape)
     n_rows, n_columns = values.shape

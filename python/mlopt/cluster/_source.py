@@ -52,7 +52,7 @@ class MemorySource:
 
 def source_of(X: Any, sample_weight: Any) -> Source:
     if not is_dask(X):
-        return MemorySource(as_table(X).row_major_if_small(), sample_weight)
+        return MemorySource(as_table(X).for_revisiting(), sample_weight)
     from mlopt.cluster._blocks import BlockSource
 
     return BlockSource(X, sample_weight)
