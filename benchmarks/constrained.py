@@ -156,7 +156,7 @@ def attempts(
 
         try:
             found = SOLVERS[solver](fun, **case.arguments(factor, scales, exact))
-        except (ValueError, np.linalg.LinAlgError):
+        except ValueError, np.linalg.LinAlgError:
             yield False, False, len(calls), 0
             continue
         solved, error = case.solved_by(found.x / scales), 0

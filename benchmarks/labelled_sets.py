@@ -20,7 +20,7 @@ class Split:
     test_X: Any
     test_y: Any
 
-    def spoiled(self, spoil: Spoiler, seed: int) -> "Split":
+    def spoiled(self, spoil: Spoiler, seed: int) -> Split:
         X, y = self.X.copy(), self.y.copy()
         spoil(X, y, np.random.default_rng(seed))
         return Split(X, y, self.test_X, self.test_y)

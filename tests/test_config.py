@@ -97,13 +97,16 @@ def run_python(code, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
-def test_the_environment_chooses_threads_and_level():
+@pytest.mark.parametrize("lazy_imports", ["normal", "all"])
+def test_the_environment_chooses_threads_and_level(lazy_imports, monkeypatch):
+    monkeypatch.setenv("PYTHON_LAZY_IMPORTS", lazy_imports)
     code = "import mlopt, sys; mlopt.show_config(); assert 'matplotlib' not in sys.modules"
     shown = run_python(code, OMP_NUM_THREADS="1", MLOPT_SIMD="baseline")
     assert shown.returncode == 0
     assert "threads: 1" in shown.stdout
     assert "SIMD: baseline" in shown.stdout
-    assert "this processor offers only: baseline" in run_python(code, MLOPT_SIMD="mmx").stderr
+    refused = run_python("import mlopt; mlopt.KMeans", MLOPT_SIMD="mmx")
+    assert "this processor offers only: baseline" in refused.stderr
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

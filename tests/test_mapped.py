@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mlopt
 import reference
-from mlopt import _validation
+from mlopt._data import validation
 
 TYPES = ["?", "u1", "i1", "u2", ">i2", "i4", ">u4", "i8", "u8", "f2", ">f2", ">f4", ">f8"]
 
 
 @pytest.fixture(autouse=True)
 def every_file_counts_as_large(monkeypatch):
-    monkeypatch.setattr(_validation, "_LARGEST_CACHED_MAP", 0)
+    monkeypatch.setattr(validation, "_LARGEST_CACHED_MAP", 0)
 
 
 def mapped(values, folder, order="C", offset=0):

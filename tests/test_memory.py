@@ -11,7 +11,7 @@ from scipy import sparse
 
 import estimators
 import mlopt
-from mlopt import _memory
+from mlopt._base import memory
 
 CAP = 4 * 2**30
 ROWS = np.random.default_rng(0).normal(size=(200_000, 2))
@@ -70,9 +70,9 @@ def test_the_error_gives_the_size(name, capped_process):
 
 
 def test_a_containers_limit_counts(tmp_path, monkeypatch):
-    monkeypatch.setattr(_memory, "_CONTROL_GROUP", tmp_path)
+    monkeypatch.setattr(memory, "_CONTROL_GROUP", tmp_path)
     (tmp_path / "memory.max").write_text("max\n")
-    _memory.require_memory(2**30, "a test")
+    memory.require_memory(2**30, "a test")
     (tmp_path / "memory.max").write_text(f"{2**29}\n")
     with pytest.raises(MemoryError, match=r"1\.0 GiB for a test.*0\.5 GiB"):
-        _memory.require_memory(2**30, "a test")
+        memory.require_memory(2**30, "a test")

@@ -1,8 +1,9 @@
 """Fast, exact optimisation for classical machine learning."""
 
 from mlopt import objectives, plot
-from mlopt._config import __version__, show_config
-from mlopt._result import Result
+from mlopt._base.config import __version__, show_config
+from mlopt._base.config import configure as _configure
+from mlopt._base.result import Result
 from mlopt.cluster._elbow import ElbowResult, elbow
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._median import geometric_median
@@ -53,3 +54,6 @@ __all__ = [
     "plot",
     "show_config",
 ]
+
+# A call, since an import alone runs nothing under `python -X lazy_imports=all`.
+_configure()

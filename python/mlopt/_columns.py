@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlopt import _mlopt_core
+from mlopt._data import Table, WeightedRows
 from mlopt._functions import Array
-from mlopt._validation import Table, WeightedRows
 
 _WILD = 1e3
 """Times the variance of most rows."""
@@ -25,11 +25,11 @@ class Columns(NamedTuple):
     """The shares of the weight on values other than 0."""
 
     @classmethod
-    def of(cls, weighted: WeightedRows) -> "Columns":
+    def of(cls, weighted: WeightedRows) -> Columns:
         statistics = _mlopt_core.column_statistics(weighted.rows)
         return cls(weighted.n_rows, float(weighted.weight), *statistics)
 
-    def merged(self, other: "Columns") -> "Columns":
+    def merged(self, other: Columns) -> Columns:
         weight = self.weight + other.weight
         share, gap = other.weight / weight, other.means - self.means
         variances = (1 - share) * (self.variances + share * gap**2) + share * other.variances
@@ -39,8 +39,8 @@ class Columns(NamedTuple):
         )
 
     def without_wild_cells(
-        self, weighted: WeightedRows, earlier: "Columns | None" = None
-    ) -> "Columns | None":
+        self, weighted: WeightedRows, earlier: Columns | None = None
+    ) -> Columns | None:
         """With the middle and spread of most rows, in columns whose variance a few cells make.
 
         None if there is no such column. `earlier` rows of a stream clear most columns at a glance,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mlopt._data import as_floats
 from mlopt._functions import Array, require_callable
-from mlopt._validation import as_floats
 from mlopt.objectives import Objective
 
 _STEP = 2.0**-17

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlopt._validation import as_floats
+from mlopt._data import as_floats
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 
 def as_point(name: str, x: Any) -> Array:

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from mlopt import _mlopt_core
+from mlopt._data import as_table
 from mlopt._functions import Array, as_point
-from mlopt._validation import as_table
 
 __all__ = ["Objective", "least_squares", "linear", "norm", "quadratic", "squared_norm"]
 
@@ -50,14 +50,14 @@ class Objective:
         point = self._point(x)
         return np.asarray(sum(w * term.gradient(point, *term.data) for w, term in self._terms))
 
-    def __add__(self, other: Any) -> "Objective":
+    def __add__(self, other: Any) -> Objective:
         if isinstance(other, Objective):
             return Objective(self._terms + other._terms, self._constant + other._constant)
         if not isinstance(other, Real):
             return NotImplemented
         return Objective(self._terms, self._constant + float(other))
 
-    def __mul__(self, factor: Any) -> "Objective":
+    def __mul__(self, factor: Any) -> Objective:
         if not isinstance(factor, Real):
             return NotImplemented
         terms = [(float(factor) * weight, term) for weight, term in self._terms]
@@ -66,16 +66,16 @@ class Objective:
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __neg__(self) -> "Objective":
+    def __neg__(self) -> Objective:
         return self * -1
 
-    def __sub__(self, other: Any) -> "Objective":
+    def __sub__(self, other: Any) -> Objective:
         return self.__add__(-other)
 
-    def __rsub__(self, other: Any) -> "Objective":
+    def __rsub__(self, other: Any) -> Objective:
         return (-self).__add__(other)
 
-    def __truediv__(self, divisor: float) -> "Objective":
+    def __truediv__(self, divisor: float) -> Objective:
         return self * (1 / divisor)
 
     def __repr__(self) -> str:

@@ -1,26 +1,23 @@
 """Plots. Each draws on `ax`, or on a new figure, and returns the axes. They need matplotlib."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
 
+from mlopt._base.result import Result
+from mlopt._data import Table, as_labels, as_table, as_targets, codes_in
 from mlopt._functions import scalar_function
-from mlopt._labels import as_labels, codes_in
-from mlopt._result import Result
-from mlopt._validation import Table, as_table, as_targets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from mlopt.cluster._elbow import ElbowResult
-    from mlopt.cluster._kmeans import KMeans
+lazy from mlopt.cluster._elbow import ElbowResult
+lazy from mlopt.cluster._kmeans import KMeans
 
 __all__ = ["boundary", "clusters", "convergence", "elbow", "fit", "path", "residuals"]
 
 
-def elbow(result: "ElbowResult", ax: "Axes | None" = None) -> "Axes":
+def elbow(result: ElbowResult, ax: Axes | None = None) -> Axes:
     """Draw the inertia against k, and mark the elbow and the other candidates."""
     ax = _axes(ax)
     ax.plot(result.ks, result.inertias, marker="o", markersize=3, color="C0")
@@ -40,7 +37,7 @@ def elbow(result: "ElbowResult", ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def clusters(X: Any, model: "KMeans", ax: "Axes | None" = None) -> "Axes":
+def clusters(X: Any, model: KMeans, ax: Axes | None = None) -> Axes:
     """Draw every row of X in the colour of its cluster, and the centres.
 
     With more than two columns, the view is the plane in which the centres spread most.
@@ -62,7 +59,7 @@ def clusters(X: Any, model: "KMeans", ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def fit(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
+def fit(X: Any, y: Any, model: Any, ax: Axes | None = None) -> Axes:
     """Draw a regression's data and fit, against X if that is one column, else the prediction."""
     table = as_table(X)
     truth, predictions, target_name = _one_target(X, y, model)
@@ -81,7 +78,7 @@ def fit(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def residuals(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
+def residuals(X: Any, y: Any, model: Any, ax: Axes | None = None) -> Axes:
     """Draw a regression's residuals against its predictions. A sound fit leaves no pattern."""
     truth, predictions, _ = _one_target(X, y, model)
     ax = _axes(ax)
@@ -91,7 +88,7 @@ def residuals(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def boundary(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
+def boundary(X: Any, y: Any, model: Any, ax: Axes | None = None) -> Axes:
     """Draw the rows by class over a classifier's regions, and ring those that it gets wrong.
 
     With other than two columns, the model must be linear with two classes. The view is then its
@@ -125,7 +122,7 @@ def boundary(X: Any, y: Any, model: Any, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def convergence(result: Any, ax: "Axes | None" = None) -> "Axes":
+def convergence(result: Any, ax: Axes | None = None) -> Axes:
     """Draw the objective after each step, for a `Result` or a fitted estimator."""
     result = getattr(result, "result_", result)
     if not isinstance(result, Result):
@@ -142,7 +139,7 @@ def convergence(result: Any, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def path(fun: Any, result: Result, ax: "Axes | None" = None) -> "Axes":
+def path(fun: Any, result: Result, ax: Axes | None = None) -> Axes:
     """Draw the steps of `gradient_descent` on the curve of `fun`, or over its contours.
 
     With more than two variables, the view is the plane through the result in which the path
@@ -180,30 +177,30 @@ def _ticks(values: Any, count: int, margin: float) -> Any:
     return np.linspace(values.min() - extra, values.max() + extra, count)
 
 
-def _axes(ax: "Axes | None") -> "Axes":
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     try:
-        from matplotlib import pyplot
+        subplots = pyplot.subplots
     except ImportError as error:
         raise ImportError(
             'Plots need matplotlib. Run pip install ".[plot]" in the mlopt clone, '
             "or pip install matplotlib."
         ) from error
-    return pyplot.subplots(layout="constrained")[1]
+    return subplots(layout="constrained")[1]
 
 
 def _marker_size(n_points: int) -> float:
     return float(np.clip(20_000 / n_points, 1, 20))
 
 
-def _name_axes(ax: "Axes", across: str, up: str) -> None:
+def _name_axes(ax: Axes, across: str, up: str) -> None:
     """Column names are text, never mathematics."""
     ax.set_xlabel(across, parse_math=False, usetex=False)
     ax.set_ylabel(up, parse_math=False, usetex=False)
 
 
-def _shade_classes(ax: "Axes", across: Any, up: Any, model: Any, like: Any) -> None:
+def _shade_classes(ax: Axes, across: Any, up: Any, model: Any, like: Any) -> None:
     grid = np.meshgrid(_ticks(across, 400, 0.05), _ticks(up, 400, 0.05))
     points = np.column_stack([grid[0].ravel(), grid[1].ravel()])
     if hasattr(like, "columns"):

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import layouts
 import reference
 from mlopt import KMeans, LinearRegression, _mlopt_core
-from mlopt.blocks import _placement, _table
+from mlopt._providers.dask import placement as _placement
+from mlopt._providers.dask import table as _table
 
 X = reference.blobs(20_000, 6, 9, spread=3)
 y = X @ np.arange(6) + np.sin(np.arange(len(X)))

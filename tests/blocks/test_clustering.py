@@ -12,8 +12,9 @@ import layouts
 import mlopt
 import reference
 from mlopt import KMeans
-from mlopt._validation import as_table
-from mlopt.blocks import _placement, _table
+from mlopt._data import as_table
+from mlopt._providers.dask import placement as _placement
+from mlopt._providers.dask import table as _table
 from mlopt.cluster import _block_passes, _blocks
 
 X = reference.blobs(3000, 5, 7, spread=3)

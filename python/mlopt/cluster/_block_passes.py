@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._validation import Table, as_table
-from mlopt.blocks._block import Block, Question, Setback
+from mlopt._data import Table, as_table
+from mlopt._providers.dask.block import Block, Question, Setback
 from mlopt.cluster._source import inertia_of
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import FarRows, Summary
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 class Journey(NamedTuple):
@@ -68,11 +68,11 @@ def after(journey: Journey, question: Question, block: Block) -> Any:
     return question(block)
 
 
-def summary(block: Block) -> "Summary":
+def summary(block: Block) -> Summary:
     return _place_of(block).passes.summary()
 
 
-def farthest(count: int, block: Block) -> "FarRows":
+def farthest(count: int, block: Block) -> FarRows:
     return _place_of(block).passes.farthest(count)
 
 

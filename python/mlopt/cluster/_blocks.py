@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from mlopt._data import as_table
 from mlopt._mlopt_core import Rows
-from mlopt._validation import as_table
-from mlopt.blocks._block import Conclusion, Merge, Question, Setback
-from mlopt.blocks._collections import map_rows
-from mlopt.blocks._table import BlockTable
+from mlopt._providers.dask.block import Conclusion, Merge, Question, Setback
+from mlopt._providers.dask.collections import map_rows
+from mlopt._providers.dask.table import BlockTable
 from mlopt.cluster import _block_passes as on_block
 from mlopt.cluster._block_passes import Draw, Journey
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import FarRows, Summary
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 _LONGEST_JOURNEY = 128
 _MOST_JOURNEY_BYTES = 2**27
@@ -38,7 +38,7 @@ class BlockSource:
         self._drawn: Rows | None = None
 
     @property
-    def passes(self) -> "BlockSource":
+    def passes(self) -> BlockSource:
         return self
 
     def labels(self, centres: Array, found: None) -> Any:
@@ -79,12 +79,12 @@ class BlockSource:
         search = functools.partial(on_block.explore, plan)
         return dict(self._ask_on_arrival(question, _stacked, 0, search))
 
-    def assign(self, centres: Array, jump: bool) -> "Summary":
+    def assign(self, centres: Array, jump: bool) -> Summary:
         self._travel(centres, jump)
         summary: Summary = self._ask_on_arrival(on_block.summary, _merged_summaries, centres.nbytes)
         return summary
 
-    def farthest(self, count: int) -> "FarRows":
+    def farthest(self, count: int) -> FarRows:
         """Only the rows that become centres leave the workers."""
         question = functools.partial(on_block.farthest, count)
         merge = functools.partial(_farthest_of, count)
@@ -140,7 +140,7 @@ def _farthest_of(count: int, parts: list[dict[str, Array]]) -> dict[str, Array]:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # The driver refuses an inertia that is not finite.
-def _merged_summaries(parts: list["Summary"]) -> "Summary":
+def _merged_summaries(parts: list[Summary]) -> Summary:
     """Means are summed from that of the heaviest part, so that an offset costs no digits."""
     weights, means = (
         np.array([one["weights"] for one in parts]),

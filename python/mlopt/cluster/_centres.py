@@ -11,11 +11,12 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
-from mlopt._estimator import Estimator
-from mlopt._parameters import one_of, whole_number
-from mlopt._result import Result
-from mlopt._validation import Table, as_floats, is_dask, weighted_rows
+from mlopt._base.estimator import Estimator
+from mlopt._base.parameters import one_of, whole_number
+from mlopt._base.result import Result
+from mlopt._data import Table, as_floats, is_dask, weighted_rows
 from mlopt.cluster._source import Source, inertia_of
+lazy from mlopt.cluster._blocks import total_inertia
 
 
 class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -49,8 +50,6 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
         if is_dask(X):
-            from mlopt.cluster._blocks import total_inertia
-
             self._check_columns(X)
             return -total_inertia(X, sample_weight, self.cluster_centers_)
         rows = weighted_rows(self._table_like_training(X), sample_weight).rows

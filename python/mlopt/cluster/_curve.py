@@ -25,7 +25,7 @@ class InertiaCurve:
         self._recent: dict[int, KMeansReport] = {}
         self._lowest = math.inf
 
-    def elbows_among(self, ks: Iterable[int]) -> dict[int, "KMeansReport"]:
+    def elbows_among(self, ks: Iterable[int]) -> dict[int, KMeansReport]:
         """The fits at the elbows. `ks` rises, and lies above that of any earlier call."""
         elbows = {}
         for k in ks:

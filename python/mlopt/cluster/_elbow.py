@@ -3,21 +3,19 @@
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.axes import Axes
 
 from mlopt import plot
-from mlopt._parameters import seed_from, whole_number
-from mlopt._result import aligned_lines
-from mlopt._storage import Stored, public
+from mlopt._base.parameters import seed_from, whole_number
+from mlopt._base.result import aligned_lines
+from mlopt._base.storage import Stored, public
 from mlopt.cluster._curve import InertiaCurve
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._source import check_cluster_count, source_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _DEFAULT_LAST_K = 20
 _FURTHEST_DEFAULT_K = 128
@@ -48,7 +46,7 @@ class ElbowResult(Stored):
     scores: NDArray[np.float64]
     model: KMeans | None
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the curve and mark its elbows."""
         return plot.elbow(self, ax=ax)
 

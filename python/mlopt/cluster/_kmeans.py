@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from mlopt import _mlopt_core
+from mlopt._base.parameters import non_negative, one_of, seed_from, whole_number
+from mlopt._base.progress import Callback, observing
+from mlopt._base.result import Result
+from mlopt._base.storage import public
 from mlopt._mlopt_core import Refinement
-from mlopt._parameters import non_negative, one_of, seed_from, whole_number
-from mlopt._progress import Callback, observing
-from mlopt._result import Result
-from mlopt._storage import public
 from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
 from mlopt.cluster._source import Source, check_cluster_count, source_of
 
@@ -125,9 +125,7 @@ class KMeans(CentreModel):
         warn_of_idle_centres(report["occupied"], clusters)
         return self._adopt_report(source, report, labels, f"Lloyd from {start}")
 
-    def _adopt_report(
-        self, source: Source, report: "KMeansReport", labels: Any, method: str
-    ) -> Self:
+    def _adopt_report(self, source: Source, report: KMeansReport, labels: Any, method: str) -> Self:
         """`labels` are those that the fit left, if any."""
         table = source.table
         centres = report["centres"].astype(table.dtype, copy=False)

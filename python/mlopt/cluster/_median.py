@@ -3,10 +3,10 @@
 from typing import Any
 
 from mlopt import _mlopt_core
-from mlopt._memory import require_memory
-from mlopt._parameters import non_negative, whole_number
-from mlopt._result import Result
-from mlopt._validation import as_table, weighted_rows
+from mlopt._base.memory import require_memory
+from mlopt._base.parameters import non_negative, whole_number
+from mlopt._base.result import Result
+from mlopt._data import as_table, weighted_rows
 
 _MESSAGES = {
     "converged": "The gradient norm is within tol. The optimum is global, by convexity.",

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._parameters import flag, non_negative, seed_from, whole_number
-from mlopt._progress import Callback, observing
-from mlopt._result import Result
-from mlopt._storage import public
-from mlopt._validation import as_table
+from mlopt._base.parameters import flag, non_negative, seed_from, whole_number
+from mlopt._base.progress import Callback, observing
+from mlopt._base.result import Result
+from mlopt._base.storage import public
+from mlopt._data import as_table
 from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
 from mlopt.cluster._source import MemorySource, check_cluster_count
 
@@ -189,7 +189,7 @@ class MiniBatchKMeans(CentreModel):
         )
         return start, options, min(size, source.n_rows)
 
-    def _clusters_so_far(self) -> "Summary":
+    def _clusters_so_far(self) -> Summary:
         shape = (len(self._weights), self.n_features_in_)
         if np.shape(self.cluster_centers_) != shape or self.n_clusters != shape[0]:
             raise ValueError(
@@ -229,9 +229,7 @@ class MiniBatchKMeans(CentreModel):
         return self
 
 
-def _attributes(
-    source: MemorySource, report: "BatchReport", dtype: np.dtype[Any]
-) -> dict[str, Any]:
+def _attributes(source: MemorySource, report: BatchReport, dtype: np.dtype[Any]) -> dict[str, Any]:
     clusters = report["clusters"]
     centres = clusters["means"].astype(dtype, copy=False)
     fitted = {

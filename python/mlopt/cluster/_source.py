@@ -1,18 +1,16 @@
 """The rows of a clustering, wherever they are."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._memory import require_memory
-from mlopt._validation import Table, as_table, is_dask, weighted_rows
+from mlopt._base.memory import require_memory
+from mlopt._data import Table, as_table, is_dask, weighted_rows
+lazy from mlopt.cluster._blocks import BlockSource
 
-if TYPE_CHECKING:
-    from mlopt.cluster._blocks import BlockSource
-
-Source: TypeAlias = "MemorySource | BlockSource"
+type Source = MemorySource | BlockSource
 
 
 class MemorySource:
@@ -53,7 +51,6 @@ class MemorySource:
 def source_of(X: Any, sample_weight: Any) -> Source:
     if not is_dask(X):
         return MemorySource(as_table(X).for_revisiting(), sample_weight)
-    from mlopt.cluster._blocks import BlockSource
 
     return BlockSource(X, sample_weight)
 

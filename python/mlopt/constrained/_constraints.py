@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
+from mlopt._data import as_floats
 from mlopt._derivatives import as_derivative
 from mlopt._functions import Array, require_callable
-from mlopt._validation import as_floats
 from mlopt.objectives import Objective
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import optimize
 
+from mlopt._base.progress import Observer
 from mlopt._functions import Array
-from mlopt._progress import Observer
 from mlopt.constrained._kkt import Certificate, Conditions
 from mlopt.constrained._newton import polish
 from mlopt.constrained._problem import Point, Problem

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mlopt._base.parameters import positive, whole_number
+from mlopt._base.progress import Callback, observing
+from mlopt._base.result import Result
 from mlopt._functions import as_point
-from mlopt._parameters import positive, whole_number
-from mlopt._progress import Callback, observing
-from mlopt._result import Result
 from mlopt.constrained._kkt import RESIDUALS, Certificate, Conditions
 from mlopt.constrained._lagrangian import MethodOfMultipliers
 from mlopt.constrained._problem import Point, Problem

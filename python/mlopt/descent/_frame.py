@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlopt._columns import Columns, coarse
+from mlopt._data import Table
 from mlopt._functions import Array
-from mlopt._validation import Table
 
 
 @dataclass(slots=True)
@@ -17,11 +17,11 @@ class Frame:
     scales: Array
 
     @classmethod
-    def plain(cls, n_columns: int) -> "Frame":
+    def plain(cls, n_columns: int) -> Frame:
         return cls(np.zeros(n_columns), np.ones(n_columns))
 
     @classmethod
-    def balanced(cls, columns: Columns, table: Table, intercept: bool, floor: float) -> "Frame":
+    def balanced(cls, columns: Columns, table: Table, intercept: bool, floor: float) -> Frame:
         """`floor` is the variance at which the penalty's curvature equals the loss's."""
         centres = columns.centres(table) * intercept
         squares = columns.spreads(centres)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
+from mlopt._base.progress import Observer
 from mlopt._functions import Array
-from mlopt._progress import Observer
 from mlopt.descent._network_units import Layers
 
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlopt._base.parameters import fraction, non_negative, positive, whole_number
+from mlopt._base.progress import Callback, observing
+from mlopt._base.result import Result
 from mlopt._derivatives import differences, gradient_function
 from mlopt._functions import Array, as_point, scalar_function
-from mlopt._parameters import fraction, non_negative, positive, whole_number
-from mlopt._progress import Callback, observing
-from mlopt._result import Result
 
 _ROUNDING = 2.0**-52
 _LARGEST_PATH = 10**7

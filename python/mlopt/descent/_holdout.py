@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mlopt._base.parameters import fraction
+from mlopt._data import Table, WeightedRows
 from mlopt._mlopt_core import Rows
-from mlopt._parameters import fraction
-from mlopt._validation import Table, WeightedRows
 
 
 @dataclass(slots=True)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt._columns import Columns
-from mlopt._validation import Table, WeightedRows, as_table, weighted_rows
+from mlopt._data import Table, WeightedRows, as_table, weighted_rows
 from mlopt.descent._network_units import NetworkUnits
 
-Statistics = list[Columns]
+type Statistics = list[Columns]
 """Of the columns and, for a regression, of the targets."""
 
 

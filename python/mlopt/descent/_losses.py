@@ -3,7 +3,7 @@
 from math import inf
 from typing import Any
 
-from mlopt._parameters import non_negative, one_of
+from mlopt._base.parameters import non_negative, one_of
 
 FOR_NUMBERS = ("squared_error", "huber", "epsilon_insensitive", "squared_epsilon_insensitive")
 FOR_CLASSES = ("hinge", "log_loss", "modified_huber", "squared_hinge", "perceptron", *FOR_NUMBERS)

@@ -10,11 +10,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
-from mlopt._columns import Columns
-from mlopt._estimator import Estimator
-from mlopt._functions import Array
-from mlopt._memory import require_memory
-from mlopt._parameters import (
+from mlopt._base.estimator import Estimator
+from mlopt._base.memory import require_memory
+from mlopt._base.parameters import (
     flag,
     fraction,
     non_negative,
@@ -23,8 +21,10 @@ from mlopt._parameters import (
     seed_from,
     whole_number,
 )
-from mlopt._progress import Callback, Observer, observing
-from mlopt._result import Result
+from mlopt._base.progress import Callback, Observer, observing
+from mlopt._base.result import Result
+from mlopt._columns import Columns
+from mlopt._functions import Array
 from mlopt.descent._full_batch import train_on_all_rows
 from mlopt.descent._holdout import Holdout, hold_out
 from mlopt.descent._lesson import Lesson, Statistics
@@ -48,7 +48,7 @@ class _Run:
     report: dict[str, Any]
     units: NetworkUnits
     statistics: Statistics
-    watch: "_Watch | None"
+    watch: _Watch | None
 
     @property
     def finite(self) -> bool:

@@ -6,14 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
+from mlopt._base.planes import predicted_codes
+from mlopt._base.progress import Callback
+from mlopt._base.scores import Classifier, accuracy
+from mlopt._base.storage import public
+from mlopt._data import (
+    Table,
+    as_table,
+    classified_rows,
+    continued_rows,
+    several_targets,
+    weighted_rows,
+)
 from mlopt._functions import Array
-from mlopt._labels import classified_rows, continued_rows
-from mlopt._planes import predicted_codes
-from mlopt._progress import Callback
-from mlopt._scores import Classifier, accuracy
-from mlopt._storage import public
-from mlopt._targets import several_targets
-from mlopt._validation import Table, as_table, weighted_rows
 from mlopt.descent._holdout import Holdout
 from mlopt.descent._lesson import Lesson
 from mlopt.descent._mlp import NetworkModel

@@ -4,12 +4,11 @@ from typing import Any, Self
 
 from sklearn.base import MultiOutputMixin
 
+from mlopt._base.progress import Callback
+from mlopt._base.scores import Regressor, r_squared
+from mlopt._base.storage import public
+from mlopt._data import Table, as_table, several_targets, weighted_rows
 from mlopt._functions import Array
-from mlopt._progress import Callback
-from mlopt._scores import Regressor, r_squared
-from mlopt._storage import public
-from mlopt._targets import several_targets
-from mlopt._validation import Table, as_table, weighted_rows
 from mlopt.descent._holdout import Holdout
 from mlopt.descent._lesson import Lesson
 from mlopt.descent._mlp import NetworkModel

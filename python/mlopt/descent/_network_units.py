@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from mlopt._columns import Columns, coarse
+from mlopt._data import Table
 from mlopt._functions import Array
-from mlopt._validation import Table
 
-Layers = list[Array]
+type Layers = list[Array]
 """Each has a row for each input and then the biases, and a column for each unit."""
 
 
@@ -26,7 +26,7 @@ class NetworkUnits:
     @classmethod
     def of(
         cls, table: Table, columns: Columns, targets: Columns | None, decay: float
-    ) -> "NetworkUnits":
+    ) -> NetworkUnits:
         """`decay` is the penalty for each row. No scale lets it outweigh the loss."""
         unit, levels = 1.0, 0.0 if targets is None else targets.means
         if targets is not None:

@@ -11,9 +11,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
-from mlopt._columns import Columns
-from mlopt._functions import Array
-from mlopt._parameters import (
+from mlopt._base.parameters import (
     flag,
     fraction,
     non_negative,
@@ -23,11 +21,13 @@ from mlopt._parameters import (
     seed_from,
     whole_number,
 )
-from mlopt._planes import PlaneModel, check_plane_memory, predicted_codes
-from mlopt._progress import Callback, observing
-from mlopt._result import Result
-from mlopt._scores import accuracy, r_squared
-from mlopt._validation import Table, WeightedRows, as_floats
+from mlopt._base.planes import PlaneModel, check_plane_memory, predicted_codes
+from mlopt._base.progress import Callback, observing
+from mlopt._base.result import Result
+from mlopt._base.scores import accuracy, r_squared
+from mlopt._columns import Columns
+from mlopt._data import Table, WeightedRows, as_floats
+from mlopt._functions import Array
 from mlopt.descent._frame import Frame
 from mlopt.descent._holdout import Holdout, hold_out
 from mlopt.descent._losses import loss_fields

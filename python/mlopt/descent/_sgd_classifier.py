@@ -6,17 +6,16 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from mlopt import _mlopt_core
+from mlopt._base.planes import PlaneClassifier
+from mlopt._base.progress import Callback
+from mlopt._base.storage import public
+from mlopt._data import as_table, classified_rows, continued_rows
 from mlopt._functions import Array
-from mlopt._labels import classified_rows, continued_rows
-from mlopt._planes import PlaneClassifier
-from mlopt._progress import Callback
-from mlopt._storage import public
-from mlopt._validation import as_table
 from mlopt.descent._losses import FOR_CLASSES
 from mlopt.descent._sgd import Batch, StochasticModel
 
 
-def _gives_probabilities(model: "SGDClassifier") -> bool:
+def _gives_probabilities(model: SGDClassifier) -> bool:
     if model.loss not in ("log_loss", "modified_huber"):
         raise AttributeError(f"probability estimates are not available for loss={model.loss!r}")
     return True

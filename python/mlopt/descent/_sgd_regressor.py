@@ -2,12 +2,11 @@
 
 from typing import Any, Self
 
+from mlopt._base.progress import Callback
+from mlopt._base.scores import Regressor
+from mlopt._base.storage import public
+from mlopt._data import Table, as_table, one_target, weighted_rows
 from mlopt._functions import Array
-from mlopt._progress import Callback
-from mlopt._scores import Regressor
-from mlopt._storage import public
-from mlopt._targets import one_target
-from mlopt._validation import Table, as_table, weighted_rows
 from mlopt.descent._losses import FOR_NUMBERS
 from mlopt.descent._sgd import Batch, StochasticModel
 

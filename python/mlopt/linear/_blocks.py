@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._validation import Table, as_table, as_targets, dense_values, is_dask
-from mlopt.blocks._block import Block
-from mlopt.blocks._collections import template
-from mlopt.blocks._table import BlockTable
+from mlopt._data import Table, as_table, as_targets, dense_values, is_dask
+from mlopt._providers.dask.block import Block
+from mlopt._providers.dask.collections import template
+from mlopt._providers.dask.table import BlockTable
 from mlopt.linear._problem import Problem, check_width
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import MomentsState
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 
 class BlockProblem:
@@ -35,10 +35,10 @@ class BlockProblem:
         self.table, self.n_targets = self._blocks.template, targets.n_columns
         self._shift = np.empty(0)
 
-    def measure(self) -> "MomentsState":
+    def measure(self) -> MomentsState:
         return _mlopt_core.provided_moments(self)
 
-    def moments(self, extended: bool) -> "MomentsState":
+    def moments(self, extended: bool) -> MomentsState:
         check_width(self)
         question = functools.partial(_moments, self._target_name, extended)
         found = self._merged_moments(question, 1 + self.table.n_columns + self.n_targets)
@@ -50,12 +50,12 @@ class BlockProblem:
         found: dict[str, Array] = self._blocks.ask(question, _added, combinations.nbytes)
         return found
 
-    def residual_moments(self, predict: Callable[[Table], Array]) -> "MomentsState":
+    def residual_moments(self, predict: Callable[[Table], Array]) -> MomentsState:
         """With the residuals in the place of X."""
         question = functools.partial(_residual_moments, self._target_name, predict)
         return self._merged_moments(question, 1 + 2 * self.n_targets)
 
-    def _merged_moments(self, question: Callable[[Block], Any], variables: int) -> "MomentsState":
+    def _merged_moments(self, question: Callable[[Block], Any], variables: int) -> MomentsState:
         found: MomentsState = self._blocks.ask(question, _merged, 16 * variables**2)
         self._blocks.check_weight(0.0 if found is None else found["high"][0, 0])
         return found
@@ -66,7 +66,7 @@ def _problem(name: str, block: Block) -> Problem:
     return Problem(block.table, block.weighted, *targets)
 
 
-def _moments(name: str, extended: bool, block: Block) -> "MomentsState":
+def _moments(name: str, extended: bool, block: Block) -> MomentsState:
     arguments = _problem(name, block).kernel_arguments()
     return _mlopt_core.measure_moments(*arguments, extended=extended, partial=True)
 
@@ -75,7 +75,7 @@ def _residuals(name: str, shift: Array, combinations: Array, block: Block) -> di
     return _mlopt_core.sum_residuals(*_problem(name, block).kernel_arguments(), shift, combinations)
 
 
-def _residual_moments(name: str, predict: Callable[[Table], Array], block: Block) -> "MomentsState":
+def _residual_moments(name: str, predict: Callable[[Table], Array], block: Block) -> MomentsState:
     kept, weights = block.weighted.kept, block.weighted.weights
     rows = slice(None) if kept is None else kept
     truth = _problem(name, block).targets.values[rows]
@@ -90,7 +90,7 @@ def _residual_moments(name: str, predict: Callable[[Table], Array], block: Block
     )
 
 
-def _merged(parts: list["MomentsState"]) -> "MomentsState":
+def _merged(parts: list[MomentsState]) -> MomentsState:
     return functools.reduce(_mlopt_core.merge_moments, parts)
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._validation import as_table
+from mlopt._data import as_table
 from mlopt.linear._problem import Problem, check_gram_memory
 from mlopt.linear._products import add_row_products, times
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 _BLOCK_VALUES = 2**20
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _ROUNDING = 2.0**-53
 
 
-def solve_dual(problem: CentredProblem, penalty: float) -> "LeastSquaresReport | None":
+def solve_dual(problem: CentredProblem, penalty: float) -> LeastSquaresReport | None:
     """By Cholesky and refinement. None if the rows are dependent, or nearly so."""
     gram, varying, squared_noise = problem.row_gram(penalty)
     # Centring empties the constant direction. Nothing has a part along it, so it can be refilled.
@@ -60,7 +60,7 @@ def _advance(problem: CentredProblem, coefficients: Array, step: Array, varying:
     return residuals
 
 
-def solve_by_svd(problem: CentredProblem, penalty: float) -> "LeastSquaresReport":
+def solve_by_svd(problem: CentredProblem, penalty: float) -> LeastSquaresReport:
     """For dependent rows. It makes a centred copy of X."""
     design = np.empty((problem.n_rows, problem.n_columns))
     for columns, block in problem.column_blocks():

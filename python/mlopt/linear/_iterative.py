@@ -17,7 +17,7 @@ _ITERATION_LIMIT = 7
 
 def solve_by_conjugate_gradients(
     problem: CentredProblem, penalty: float, max_iter: int | None
-) -> "LeastSquaresReport | None":
+) -> LeastSquaresReport | None:
     """On the normal equations. None unless the error is known to be within 1e-10.
 
     The gradient over the penalty bounds the error. With no penalty, it is measured on a random
@@ -68,7 +68,7 @@ def solve_by_conjugate_gradients(
 
 def solve_by_lsqr(
     problem: CentredProblem, penalty: float, max_iter: int | None
-) -> "LeastSquaresReport":
+) -> LeastSquaresReport:
     """Runs to the rounding level. From a zero start, it finds the minimum-norm solution."""
     products = problem.sparse_times, problem.sparse_transposed_times
     design = LinearOperator((problem.n_rows, problem.n_columns), *products, dtype=np.float64)
@@ -86,7 +86,7 @@ def solve_by_lsqr(
     )
 
 
-def _report(problem: CentredProblem, coefficients: Array, **figures: Any) -> "LeastSquaresReport":
+def _report(problem: CentredProblem, coefficients: Array, **figures: Any) -> LeastSquaresReport:
     residuals = problem.targets - np.array([problem.sparse_times(one) for one in coefficients]).T
     found = {
         "coefficients": coefficients,

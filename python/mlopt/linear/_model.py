@@ -12,13 +12,14 @@ from sklearn.base import MultiOutputMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
-from mlopt._parameters import one_of
-from mlopt._planes import PlaneModel, plane_values
-from mlopt._scores import Regressor, check_targets, explained_share
-from mlopt._validation import Table, is_dask
+from mlopt._base.parameters import one_of
+from mlopt._base.planes import PlaneModel, plane_values
+from mlopt._base.scores import Regressor, check_targets, explained_share
+from mlopt._data import Table, is_dask
 from mlopt.linear._moments import Moments
 from mlopt.linear._problem import AnyProblem, Problem, check_width, problem_of, to_result
 from mlopt.linear._solve import NARROW, for_each_penalty, solve
+lazy from mlopt.linear._blocks import BlockProblem
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport
@@ -37,7 +38,6 @@ class LinearModel(MultiOutputMixin, Regressor, PlaneModel):
         """R squared, averaged over the targets."""
         if not is_dask(X):
             return super().score(X, y, sample_weight)
-        from mlopt.linear._blocks import BlockProblem
 
         self._check_columns(X)
         problem = BlockProblem(X, y, sample_weight, ("X", "y"))
@@ -77,7 +77,7 @@ class PenalisedLeastSquares(LinearModel):
         """Check the subclass's own parameters, and return each target's penalty."""
         raise NotImplementedError
 
-    def _own_attributes(self, report: "LeastSquaresReport") -> dict[str, Any]:
+    def _own_attributes(self, report: LeastSquaresReport) -> dict[str, Any]:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -91,7 +91,7 @@ class PenalisedLeastSquares(LinearModel):
             check_width(problem)
         moments = None
 
-        def solve_with(penalty: float) -> "LeastSquaresReport":
+        def solve_with(penalty: float) -> LeastSquaresReport:
             nonlocal moments
             report, state = solve(
                 problem,
@@ -133,7 +133,7 @@ class PenalisedLeastSquares(LinearModel):
         return self
 
     def _solved(
-        self, solve_with: Callable[[float], "LeastSquaresReport"], n_targets: int, flat: bool
+        self, solve_with: Callable[[float], LeastSquaresReport], n_targets: int, flat: bool
     ) -> dict[str, Any]:
         if one_of("positive", self.positive, True, False):
             raise ValueError("positive=True is not supported: coefficients cannot be constrained.")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._storage import Stored, public
+from mlopt._base.storage import Stored, public
 from mlopt.linear._problem import AnyProblem, problem_of
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Moments(Stored):
         self._flat = True
 
     @classmethod
-    def _of(cls, problem: AnyProblem, state: "MomentsState | None" = None) -> "Moments":
+    def _of(cls, problem: AnyProblem, state: MomentsState | None = None) -> Moments:
         moments = cls()
         moments._state = problem.measure() if state is None else state
         moments._names, moments._flat = problem.table.names, problem.flat
@@ -46,7 +46,7 @@ class Moments(Stored):
         self.__dict__.update((self + added).__dict__)
         return self
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         if not isinstance(other, Moments):
             return NotImplemented
         if self._state is None or other._state is None:
@@ -64,12 +64,12 @@ class Moments(Stored):
         merged._names = other._names if self._names is None else self._names
         return merged
 
-    def __radd__(self, other: Any) -> "Moments":
+    def __radd__(self, other: Any) -> Moments:
         """Lets `sum` start from 0."""
         return copy.copy(self) if isinstance(other, int) and other == 0 else NotImplemented
 
     @property
-    def _filled(self) -> "MomentsState":
+    def _filled(self) -> MomentsState:
         if self._state is None:
             raise ValueError("These Moments hold no rows yet. Call update first.")
         return self._state

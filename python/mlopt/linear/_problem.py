@@ -1,25 +1,25 @@
 """A validated least-squares problem, and the report of its solution."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlopt._memory import require_memory
+from mlopt._base.memory import require_memory
+from mlopt._base.planes import check_plane_memory
+from mlopt._base.result import Result
+from mlopt._data import Table, WeightedRows, as_table, as_targets, is_dask, weighted_rows
 from mlopt._mlopt_core import Rows, measure_moments
-from mlopt._planes import check_plane_memory
-from mlopt._result import Result
-from mlopt._validation import Table, WeightedRows, as_table, as_targets, is_dask, weighted_rows
+lazy from mlopt.linear._blocks import BlockProblem
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import LeastSquaresReport, MomentsState
-    from mlopt.linear._blocks import BlockProblem
 
 LARGEST_SUCCESSFUL_ERROR = 1e-8
 MOST_COLUMNS = 16_000
 
-AnyProblem: TypeAlias = "Problem | BlockProblem"
+type AnyProblem = Problem | BlockProblem
 
 
 @dataclass(slots=True)
@@ -31,7 +31,7 @@ class Problem:
     """Whether y was one-dimensional."""
 
     @classmethod
-    def of(cls, table: Table, y: Any, sample_weight: Any, name: str = "y") -> "Problem":
+    def of(cls, table: Table, y: Any, sample_weight: Any, name: str = "y") -> Problem:
         targets, flat = as_targets(y, table.n_rows, name)
         check_plane_memory(table, targets.n_columns)
         return cls(table, weighted_rows(table, sample_weight), targets, flat)
@@ -40,7 +40,7 @@ class Problem:
     def n_targets(self) -> int:
         return self.targets.n_columns
 
-    def measure(self) -> "MomentsState":
+    def measure(self) -> MomentsState:
         """The moments, in extended precision."""
         check_width(self)
         return measure_moments(*self.kernel_arguments())
@@ -57,7 +57,6 @@ def problem_of(
 ) -> AnyProblem:
     if not is_dask(X):
         return Problem.of(as_table(X, names[0]), y, sample_weight, names[1])
-    from mlopt.linear._blocks import BlockProblem
 
     return BlockProblem(X, y, sample_weight, names)
 
@@ -77,7 +76,7 @@ def check_gram_memory(size: int) -> None:
 
 
 def to_result(
-    report: "LeastSquaresReport", flat: bool, penalties: Any = 0.0, x: NDArray[Any] | None = None
+    report: LeastSquaresReport, flat: bool, penalties: Any = 0.0, x: NDArray[Any] | None = None
 ) -> Result:
     squares, error = report["residual_squares"], report["error_estimate"]
     objective = float(np.sum(squares + penalties * np.square(report["coefficients"]).sum(axis=1)))

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlopt._parameters import non_negative
-from mlopt._storage import public
+from mlopt._base.parameters import non_negative
+from mlopt._base.storage import public
 from mlopt.linear._model import PenalisedLeastSquares
 from mlopt.linear._summary import Summary, summarise
 
@@ -66,7 +66,7 @@ class LinearRegression(PenalisedLeastSquares):
         non_negative("tol", self.tol)
         return np.zeros(n_targets)
 
-    def _own_attributes(self, report: "LeastSquaresReport") -> dict[str, Any]:
+    def _own_attributes(self, report: LeastSquaresReport) -> dict[str, Any]:
         return {"rank_": report["rank"], "_fitted_intercept": bool(self.fit_intercept)}
 
     @property

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlopt._parameters import non_negative, one_of, whole_number
-from mlopt._storage import public
-from mlopt._validation import as_floats
+from mlopt._base.parameters import non_negative, one_of, whole_number
+from mlopt._base.storage import public
+from mlopt._data import as_floats
 from mlopt.linear._model import PenalisedLeastSquares
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Ridge(PenalisedLeastSquares):
             )
         return np.zeros(n_targets) + alphas
 
-    def _own_attributes(self, report: "LeastSquaresReport") -> dict[str, Any]:
+    def _own_attributes(self, report: LeastSquaresReport) -> dict[str, Any]:
         return {"n_iter_": max(report["iterations"], 1), "solver_": report["method"]}
 
 

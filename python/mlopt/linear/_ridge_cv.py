@@ -4,10 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
+lazy from sklearn.metrics import get_scorer
+lazy from sklearn.model_selection import GridSearchCV
 
-from mlopt._parameters import one_of
-from mlopt._storage import public
-from mlopt._validation import as_table
+from mlopt._base.parameters import one_of
+from mlopt._base.storage import public
+from mlopt._data import as_table
 from mlopt.linear._centred import Array
 from mlopt.linear._leave_one_out import leave_one_out
 from mlopt.linear._model import LinearModel
@@ -120,7 +122,6 @@ class RidgeCV(LinearModel):
         return scores, {"cv_results_": results[:, 0] if problem.flat else results}
 
     def _scores(self, predictions: Array, truth: Array, problem: Problem) -> list[float]:
-        from sklearn.metrics import get_scorer
 
         scorer = get_scorer(self.scoring)
         weights = problem.weighted.weights
@@ -128,7 +129,6 @@ class RidgeCV(LinearModel):
         return [scorer(_Echo(), one, truth, **options) for one in np.moveaxis(predictions, -1, 0)]
 
     def _fold_scores(self, problem: Problem, alphas: Array, sample_weight: Any) -> Array:
-        from sklearn.model_selection import GridSearchCV
 
         search = GridSearchCV(
             Ridge(fit_intercept=self.fit_intercept),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._result import Result
+from mlopt._base.result import Result
 from mlopt.linear._centred import CentredProblem
 from mlopt.linear._dual import solve_by_svd, solve_dual
 from mlopt.linear._iterative import solve_by_conjugate_gradients, solve_by_lsqr
@@ -50,7 +50,7 @@ def solve(
     penalty: float,
     keep_moments: bool = False,
     max_iter: int | None = None,
-) -> tuple["LeastSquaresReport", "MomentsState | None"]:
+) -> tuple[LeastSquaresReport, MomentsState | None]:
     if not isinstance(problem, Problem):
         return _mlopt_core.provided_least_squares(problem, intercept, penalty, keep_moments)
     n_rows, n_columns = problem.weighted.n_rows, problem.table.n_columns
@@ -77,8 +77,8 @@ def solve(
 
 
 def for_each_penalty(
-    penalties: NDArray[np.float64], solve_with: Callable[[float], "LeastSquaresReport"]
-) -> "LeastSquaresReport":
+    penalties: NDArray[np.float64], solve_with: Callable[[float], LeastSquaresReport]
+) -> LeastSquaresReport:
     """Give each target the solution for its own penalty, and report the worst figures."""
     reports = {penalty: solve_with(penalty) for penalty in dict.fromkeys(penalties.tolist())}
     worst = max(reports.values(), key=lambda report: report["error_estimate"])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from mlopt import _mlopt_core
-from mlopt._storage import Stored, public
+from mlopt._base.storage import Stored, public
 from mlopt.linear._moments import Moments
 
 
@@ -55,7 +55,8 @@ class Summary(Stored):
         cells = self._cells()
         first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
         lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells
+            "  ".join([name.ljust(first), *map(str.rjust, rest, widths, strict=True)])
+            for name, *rest in cells
         ]
         return "\n".join([*lines, "", self._footer()])
 

@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 from scipy import special
 
 from mlopt import _mlopt_core
+from mlopt._base.parameters import one_of, positive, seed_from
+from mlopt._base.planes import PlaneClassifier, check_plane_memory, predicted_codes
+from mlopt._base.progress import Callback, observing
+from mlopt._base.storage import public
+from mlopt._data import Codes, WeightedRows, as_table, classified_rows
 from mlopt._functions import Array
-from mlopt._labels import Codes, classified_rows
-from mlopt._parameters import one_of, positive, seed_from
-from mlopt._planes import PlaneClassifier, check_plane_memory, predicted_codes
-from mlopt._progress import Callback, observing
-from mlopt._storage import public
-from mlopt._validation import WeightedRows, as_table
 from mlopt.search._driver import search_options, search_result
 
 _OBJECTIVES = ("error", "margin", "margin+error", "smoothed")

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from mlopt._base.parameters import one_of, positive, whole_number
+from mlopt._base.result import Result
 from mlopt._mlopt_core import SearchOptions
-from mlopt._parameters import one_of, positive, whole_number
-from mlopt._result import Result
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import SearchReport
@@ -36,7 +36,7 @@ def search_options(
 
 
 def search_result(
-    report: "SearchReport", search: str, fun: float, start_fun: float, x: Any = None, **details: Any
+    report: SearchReport, search: str, fun: float, start_fun: float, x: Any = None, **details: Any
 ) -> Result:
     return Result(
         x=x,

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mlopt import _mlopt_core
+from mlopt._base.parameters import seed_from, whole_number
+from mlopt._base.progress import Callback, observing
+from mlopt._base.result import Result
 from mlopt._functions import Array, as_bounds, as_point, scalar_function
-from mlopt._parameters import seed_from, whole_number
-from mlopt._progress import Callback, observing
-from mlopt._result import Result
 from mlopt.search._driver import search_options, search_result
 
 

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt import _mlopt_core
+from mlopt._base.estimator import Estimator
+from mlopt._base.parameters import non_negative, one_of, positive, real, whole_number
+from mlopt._base.progress import Callback, Observer, observing
+from mlopt._base.result import Result
+from mlopt._base.scores import Regressor
+from mlopt._base.storage import public
 from mlopt._columns import Columns
-from mlopt._estimator import Estimator
+from mlopt._data import Table, as_table
 from mlopt._functions import Array
-from mlopt._parameters import non_negative, one_of, positive, real, whole_number
-from mlopt._progress import Callback, Observer, observing
-from mlopt._result import Result
-from mlopt._scores import Regressor
-from mlopt._storage import public
-from mlopt._validation import Table, as_table
 from mlopt.svm._problem import Problem, to_result
 
 _KINDS = ("rbf", "poly", "precomputed")

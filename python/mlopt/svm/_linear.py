@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from mlopt._base.parameters import flag, one_of, positive, whole_number
+from mlopt._base.planes import PlaneModel
+from mlopt._base.progress import Callback, observing
+from mlopt._base.scores import Regressor
+from mlopt._base.storage import public
 from mlopt._functions import Array
-from mlopt._parameters import flag, one_of, positive, whole_number
-from mlopt._planes import PlaneModel
-from mlopt._progress import Callback, observing
-from mlopt._scores import Regressor
-from mlopt._storage import public
 from mlopt.svm._problem import Problem, to_result
 
 

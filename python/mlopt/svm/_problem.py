@@ -8,14 +8,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
+from mlopt._base.parameters import non_negative, positive
+from mlopt._base.planes import check_plane_memory
+from mlopt._base.progress import Observer
+from mlopt._base.result import Result
 from mlopt._columns import Columns
+from mlopt._data import Table, WeightedRows, as_table, one_target, weighted_rows
 from mlopt._functions import Array
-from mlopt._parameters import non_negative, positive
-from mlopt._planes import check_plane_memory
-from mlopt._progress import Observer
-from mlopt._result import Result
-from mlopt._targets import one_target
-from mlopt._validation import Table, WeightedRows, as_table, weighted_rows
 
 _MESSAGES = {
     "converged": "The optimum is global, and the duality gap is within tol.",
@@ -39,7 +38,7 @@ class Problem:
     @classmethod
     def of(
         cls, X: Any, y: Any, sample_weight: Any, C: Any, epsilon: Any, intercept: bool
-    ) -> "Problem":
+    ) -> Problem:
         C, epsilon = positive("C", C), non_negative("epsilon", epsilon)
         table = as_table(X)
         check_plane_memory(table, 1)

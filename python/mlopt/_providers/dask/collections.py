@@ -9,9 +9,10 @@ import dask
 import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
+lazy from dask.dataframe.utils import make_meta, meta_nonempty
 
-from mlopt._validation import Table, as_table, check_shape, dense_values, is_dask
-from mlopt.blocks._block import naming_block, on_one_thread
+from mlopt._data import Table, as_table, check_shape, dense_values, is_dask
+from mlopt._providers.dask.block import naming_block, on_one_thread
 
 
 def template(collection: Any, name: str = "X") -> Any:
@@ -22,7 +23,6 @@ def template(collection: Any, name: str = "X") -> Any:
         raise TypeError(
             f"{name} must be a Dask array or data frame, got {type(collection).__name__}."
         )
-    from dask.dataframe.utils import make_meta, meta_nonempty
 
     return meta_nonempty(make_meta(collection)).iloc[:1]
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 
-from mlopt._validation import check_largest_weight, check_shape
-from mlopt.blocks._block import (
+from mlopt._data import check_largest_weight, check_shape
+from mlopt._providers.dask.block import (
     Block,
     Conclusion,
     Merge,
@@ -20,8 +20,8 @@ from mlopt.blocks._block import (
     conclude_from,
     merge_answers,
 )
-from mlopt.blocks._collections import Companion, Pieces, template_table
-from mlopt.blocks._placement import Unheld, placed
+from mlopt._providers.dask.collections import Companion, Pieces, template_table
+from mlopt._providers.dask.placement import Unheld, placed
 
 _MERGED_AT_ONCE = 8
 _MOST_BYTES_TO_CLIENT = 2**25

@@ -12,7 +12,7 @@ from typing import Any
 from dask.sizeof import sizeof
 
 from mlopt import _mlopt_core
-from mlopt._validation import Table, WeightedRows, as_table, weighted_rows
+from mlopt._data import Table, WeightedRows, as_table, weighted_rows
 
 
 class Setback(enum.Enum):
@@ -54,9 +54,9 @@ class Block:
         return all(one.shape[:1] in ((), self.X.shape[:1]) for one in self.companions.values())
 
 
-Question = Callable[[Block], Any]
-Merge = Callable[[list[Any]], Any]
-Conclusion = Callable[[Any], Any]
+type Question = Callable[[Block], Any]
+type Merge = Callable[[list[Any]], Any]
+type Conclusion = Callable[[Any], Any]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlopt._storage import Stored, public
+from mlopt._base.storage import Stored, public
 
 
 @public

@@ -41,7 +41,7 @@ class Table:
         """As floats. This copies what the kernels decode in place."""
         return self.stored if self.is_sparse else as_floats("X", self.stored)[0]
 
-    def for_revisiting(self) -> "Table":
+    def for_revisiting(self) -> Table:
         """Unless it is a large mapped file: decoded, and row-major if it is small."""
         if self.is_sparse or _is_large_map(self.stored):
             return self

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt import _mlopt_core
-from mlopt._estimator import Estimator
-from mlopt._memory import require_memory
-from mlopt._result import Result
-from mlopt._scores import Classifier
-from mlopt._validation import Table
+from mlopt._base.estimator import Estimator
+from mlopt._base.memory import require_memory
+from mlopt._base.result import Result
+from mlopt._base.scores import Classifier
+from mlopt._data import Table
 
 
 class PlaneModel(Estimator):

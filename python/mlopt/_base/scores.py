@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+lazy from sklearn.metrics import accuracy_score
 
 from mlopt import _mlopt_core
-from mlopt._validation import as_targets, weighted_rows
+from mlopt._data import as_targets, weighted_rows
 
 
 def explained_share(unexplained: NDArray[Any], total: NDArray[Any]) -> float:
@@ -70,7 +71,6 @@ class Classifier(ClassifierMixin):
         ):
             return accuracy(truth, predictions, None)
         # Other labels may be missing, continuous or of mixed types, and need vetting.
-        from sklearn.metrics import accuracy_score
 
         return float(accuracy_score(y, predictions, sample_weight=sample_weight))
 

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from mlopt._storage import Stored
-from mlopt._validation import Table, as_table, is_dask
+from mlopt._base.storage import Stored
+from mlopt._data import Table, as_table, is_dask
+lazy from mlopt._providers.dask.collections import map_rows, template
 
 
 class Estimator(Stored, BaseEstimator):
@@ -46,13 +47,11 @@ class Estimator(Stored, BaseEstimator):
         """`compute` on new data, lazily if that is in Dask. It must not refer to the model."""
         if not is_dask(X):
             return compute(self._table_like_training(X))
-        from mlopt.blocks._collections import map_rows
 
         self._check_columns(X)
         return map_rows(X, compute)
 
     def _check_columns(self, collection: Any) -> None:
-        from mlopt.blocks._collections import template
 
         self._table_like_training(template(collection))
 

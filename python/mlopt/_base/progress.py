@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mlopt._result import Result
+lazy from tqdm.auto import tqdm
 
-Callback = Callable[[Result], object]
-Observer = Callable[[str, int, float], bool]
+from mlopt._base.result import Result
+
+type Callback = Callable[[Result], object]
+type Observer = Callable[[str, int, float], bool]
 
 
 @contextmanager
@@ -17,8 +19,6 @@ def observing(title: str, verbose: int, callback: Callback | None) -> Iterator[O
     if not verbose and callback is None:
         yield None
         return
-
-    from tqdm.auto import tqdm
 
     with tqdm(desc=title, unit=" steps", disable=not verbose) as bar:
 

@@ -52,7 +52,9 @@ def show_config() -> None:
         print(f"{name:>12}: {value}")
 
 
-threadpoolctl.register(_ThreadController)
-_mlopt_core.set_thread_count(_default_thread_count())
-if forced_level := os.environ.get("MLOPT_SIMD"):
-    _mlopt_core.set_level(forced_level)
+def configure() -> None:
+    """Apply the environment's settings. The package calls this once, as it is imported."""
+    threadpoolctl.register(_ThreadController)
+    _mlopt_core.set_thread_count(_default_thread_count())
+    if forced_level := os.environ.get("MLOPT_SIMD"):
+        _mlopt_core.set_level(forced_level)

@@ -1,14 +1,12 @@
 """How fitted models and results are pickled, so that later releases can open them."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "_mlopt_format"
 
-_Public = TypeVar("_Public")
 
-
-def public(definition: _Public) -> _Public:
+def public[Definition](definition: Definition) -> Definition:
     """Pickle a class under `mlopt.<name>`, which stays put when private modules move."""
     definition.__module__ = "mlopt"
     return definition

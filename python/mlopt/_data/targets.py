@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mlopt import _mlopt_core
+from mlopt._data.labels import one_dimensional
+from mlopt._data.validation import Table, WeightedRows, as_targets
 from mlopt._functions import Array
-from mlopt._labels import one_dimensional
-from mlopt._validation import Table, WeightedRows, as_targets
 
 
 def several_targets(y: Any, table: Table, weighted: WeightedRows) -> Array:

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from mlopt._parameters import non_negative
-from mlopt._validation import Table, WeightedRows, weighted_rows
+from mlopt._base.parameters import non_negative
+from mlopt._data.validation import Table, WeightedRows, weighted_rows
 
-Codes = NDArray[np.int32]
+type Codes = NDArray[np.int32]
 
 
 def one_dimensional(y: NDArray[Any]) -> NDArray[Any]:

@@ -1,0 +1,1 @@
+"""What every solver shares: the estimator base, reports, storage, parameters and progress."""
