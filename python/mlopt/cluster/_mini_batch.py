@@ -11,6 +11,7 @@ from mlopt._base.progress import Callback, observing
 from mlopt._base.result import Result
 from mlopt._base.storage import public
 from mlopt._data import as_table
+from mlopt._providers import in_memory
 from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
 from mlopt.cluster._source import MemorySource, check_cluster_count
 
@@ -118,6 +119,7 @@ class MiniBatchKMeans(CentreModel):
         patience = 2**62 if self.max_no_improvement is None else self.max_no_improvement
         patience = whole_number("max_no_improvement", patience, 0)
         seed = seed_from(self.random_state)
+        X, sample_weight = in_memory(X, sample_weight)
         source = MemorySource(as_table(X), sample_weight)
         start, options, start_size = self._first_fit(source, seed)
         batch_size = min(self.batch_size, source.n_rows)
@@ -142,6 +144,7 @@ class MiniBatchKMeans(CentreModel):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take the rows of X as one more batch. The first needs at least `n_clusters` rows."""
+        X, sample_weight = in_memory(X, sample_weight)
         source = MemorySource(self._table_to_continue(X), sample_weight)
         if "n_steps_" in self.__dict__:
             seed, steps, dtype = self._seed, self.n_steps_, self.cluster_centers_.dtype

@@ -19,6 +19,7 @@ from mlopt._data import (
     weighted_rows,
 )
 from mlopt._functions import Array
+from mlopt._providers import in_memory
 from mlopt.descent._holdout import Holdout
 from mlopt.descent._lesson import Lesson
 from mlopt.descent._mlp import NetworkModel
@@ -91,6 +92,7 @@ class MLPClassifier(Classifier, NetworkModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train until the loss, or the score on held-out rows, stops improving."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         continuing = self._warm()
         table = self._table_like_training(X) if continuing else as_table(X)
         lesson = _multilabel(table, y, sample_weight)
@@ -105,6 +107,7 @@ class MLPClassifier(Classifier, NetworkModel):
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """Make one epoch over these rows. The first call needs all the `classes`."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         table, known = self._table_to_continue(X), getattr(self, "classes_", None)
         lesson = _multilabel(table, y, sample_weight) or _one_label(
             table, *continued_rows(table, y, sample_weight, None, known, classes)

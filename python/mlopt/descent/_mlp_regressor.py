@@ -9,6 +9,7 @@ from mlopt._base.scores import Regressor, r_squared
 from mlopt._base.storage import public
 from mlopt._data import Table, as_table, several_targets, weighted_rows
 from mlopt._functions import Array
+from mlopt._providers import in_memory
 from mlopt.descent._holdout import Holdout
 from mlopt.descent._lesson import Lesson
 from mlopt.descent._mlp import NetworkModel
@@ -114,12 +115,14 @@ class MLPRegressor(MultiOutputMixin, Regressor, NetworkModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train until the loss, or the score on held-out rows, stops improving."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         continuing = self._warm()
         table = self._table_like_training(X) if continuing else as_table(X)
         return self._train(self._lesson(table, y, sample_weight), continuing, streaming=False)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Make one epoch over these rows. The optimiser goes on from the last call."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         lesson = self._lesson(self._table_to_continue(X), y, sample_weight)
         return self._train(lesson, hasattr(self, "coefs_"), streaming=True)
 

@@ -11,6 +11,7 @@ from mlopt._base.progress import Callback
 from mlopt._base.storage import public
 from mlopt._data import as_table, classified_rows, continued_rows
 from mlopt._functions import Array
+from mlopt._providers import in_memory
 from mlopt.descent._losses import FOR_CLASSES
 from mlopt.descent._sgd import Batch, StochasticModel
 
@@ -104,6 +105,7 @@ class SGDClassifier(PlaneClassifier, StochasticModel):
         sample_weight: Any = None,
     ) -> Self:
         """Make epochs over the rows until the fit converges."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         table = as_table(X)
         classes, codes, weighted = classified_rows(table, y, sample_weight, self.class_weight)
         self._fit(Batch(table, weighted, codes, classes), coef_init, intercept_init)
@@ -111,6 +113,7 @@ class SGDClassifier(PlaneClassifier, StochasticModel):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Make one epoch over these rows. The first call needs all the `classes`."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         table = self._table_to_continue(X)
         known = getattr(self, "classes_", None)
         known, codes, weighted = continued_rows(

@@ -7,6 +7,7 @@ from mlopt._base.scores import Regressor
 from mlopt._base.storage import public
 from mlopt._data import Table, as_table, one_target, weighted_rows
 from mlopt._functions import Array
+from mlopt._providers import in_memory
 from mlopt.descent._losses import FOR_NUMBERS
 from mlopt.descent._sgd import Batch, StochasticModel
 
@@ -102,11 +103,13 @@ class SGDRegressor(Regressor, StochasticModel):
         sample_weight: Any = None,
     ) -> Self:
         """Make epochs over the rows until the fit converges."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         self._fit(_batch(as_table(X), y, sample_weight), coef_init, intercept_init)
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Make one epoch over these rows, going on from the last call."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         self._partial_fit(_batch(self._table_to_continue(X), y, sample_weight))
         return self
 

@@ -13,6 +13,7 @@ from mlopt._base.progress import Callback, observing
 from mlopt._base.storage import public
 from mlopt._data import Codes, WeightedRows, as_table, classified_rows
 from mlopt._functions import Array
+from mlopt._providers import in_memory
 from mlopt.search._driver import search_options, search_result
 
 _OBJECTIVES = ("error", "margin", "margin+error", "smoothed")
@@ -97,6 +98,7 @@ class ZeroOneClassifier(PlaneClassifier):
         loss = _OBJECTIVES.index(one_of("objective", self.objective, *_OBJECTIVES))
         alpha, seed = positive("alpha", self.alpha), seed_from(self.random_state)
         options = search_options(self.search, self.n_perturbations, self.step, self.max_evaluations)
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         table = as_table(X)
         classes, codes, weighted = classified_rows(table, y, sample_weight, self.class_weight)
         check_plane_memory(table, len(classes) if len(classes) > 2 else 1)

@@ -15,6 +15,7 @@ from mlopt._base.result import Result
 from mlopt._columns import Columns
 from mlopt._data import Table, WeightedRows, as_table, one_target, weighted_rows
 from mlopt._functions import Array
+from mlopt._providers import in_memory
 
 _MESSAGES = {
     "converged": "The optimum is global, and the duality gap is within tol.",
@@ -40,6 +41,7 @@ class Problem:
         cls, X: Any, y: Any, sample_weight: Any, C: Any, epsilon: Any, intercept: bool
     ) -> Problem:
         C, epsilon = positive("C", C), non_negative("epsilon", epsilon)
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         table = as_table(X)
         check_plane_memory(table, 1)
         weighted = weighted_rows(table, sample_weight)
