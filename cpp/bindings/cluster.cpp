@@ -37,9 +37,9 @@ py::object labels_of(const Passes& passes) {
   return Array<std::int32_t>(local->rows(), local->labels());
 }
 
-KMeansOptions to_options(Index clusters, const std::optional<Array<double>>& given, bool greedy,
-                         Index starts, Index max_iter, double tolerance, Refinement refinement,
-                         bool single_precision, std::uint64_t seed) {
+KMeansOptions to_kmeans_options(Index clusters, const std::optional<Array<double>>& given,
+                                bool greedy, Index starts, Index max_iter, double tolerance,
+                                Refinement refinement, bool single_precision, std::uint64_t seed) {
   return {.clusters = clusters,
           .given = given ? to_matrix(*given) : Matrix{},
           .seeding = greedy ? Seeding::greedy : Seeding::random,
@@ -132,8 +132,8 @@ void bind_cluster(py::module_& module) {
       .value("budgeted", Refinement::budgeted)
       .value("thorough", Refinement::thorough);
   py::class_<KMeansOptions>(module, "KMeansOptions")
-      .def(py::init(&to_options), py::kw_only(), "clusters"_a, "given"_a, "greedy"_a, "starts"_a,
-           "max_iter"_a, "tolerance"_a, "refinement"_a, "single_precision"_a, "seed"_a);
+      .def(py::init(&to_kmeans_options), py::kw_only(), "clusters"_a, "given"_a, "greedy"_a,
+           "starts"_a, "max_iter"_a, "tolerance"_a, "refinement"_a, "single_precision"_a, "seed"_a);
   module.def("kmeans", kmeans);
   py::class_<OwnedScan>(module, "Scan")
       .def(py::init<py::object, bool, std::uint64_t>())

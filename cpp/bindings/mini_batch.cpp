@@ -39,8 +39,8 @@ py::dict concluded(const Rows& rows, Summary clusters, double inertia, const Fie
                   "inertia"_a = inertia);
 }
 
-py::tuple fit(const Rows& rows, const KMeansOptions& start, const py::object& observer,
-              const py::kwargs& arguments) {
+py::tuple fit_batches(const Rows& rows, const KMeansOptions& start, const py::object& observer,
+                      const py::kwargs& arguments) {
   const Fields fields(arguments);
   const MiniBatchOptions options = to_options(start, fields);
   Progress progress = to_progress(observer);
@@ -70,7 +70,7 @@ py::dict absorb(const Rows& rows, const py::dict& state, std::uint64_t seed,
 }  // namespace
 
 void bind_mini_batch(py::module_& module) {
-  module.def("fit_mini_batch", fit);
+  module.def("fit_mini_batch", fit_batches);
   module.def("first_clusters", start);
   module.def("absorb_batch", absorb);
 }

@@ -116,7 +116,8 @@ py::tuple differentiate(const Rows& rows, const Array<float>& targets, const py:
   return py::make_tuple(value, to_list(std::move(gradient)));
 }
 
-Array<double> predict(const Rows& rows, const py::list& arrays, const py::kwargs& arguments) {
+Array<double> predict_network(const Rows& rows, const py::list& arrays,
+                              const py::kwargs& arguments) {
   const Layers layers = checked_layers(arrays, rows.table.columns);
   const Architecture architecture = to_architecture(Fields(arguments));
   Array<double> output({rows.table.rows, layers.back().columns()});
@@ -130,7 +131,7 @@ Array<double> predict(const Rows& rows, const py::list& arrays, const py::kwargs
 void bind_network(py::module_& module) {
   module.def("train_network", train);
   module.def("differentiate_network", differentiate);
-  module.def("predict_network", predict);
+  module.def("predict_network", predict_network);
 }
 
 }  // namespace mlopt

@@ -8,7 +8,8 @@ namespace {
 
 using namespace py::literals;
 
-SearchOptions to_options(int strategy, Index perturbations, double step, Index max_evaluations) {
+SearchOptions to_search_options(int strategy, Index perturbations, double step,
+                                Index max_evaluations) {
   return {.strategy = static_cast<Strategy>(strategy),
           .perturbations = perturbations,
           .descent = {.step = step, .max_evaluations = max_evaluations}};
@@ -57,7 +58,7 @@ py::tuple minimise(const py::function& function, const Array<double>& start,
 }  // namespace
 
 void bind_search(py::module_& module) {
-  py::class_<SearchOptions>(module, "SearchOptions").def(py::init(&to_options));
+  py::class_<SearchOptions>(module, "SearchOptions").def(py::init(&to_search_options));
   module.def("search_classifier", classify);
   module.def("search_function", minimise);
 }

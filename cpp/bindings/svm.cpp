@@ -72,8 +72,8 @@ py::dict fit_kernel(const Rows& rows, const py::object& observer, const py::kwar
   return to_dict(report, progress);
 }
 
-Array<double> predict(const Rows& rows, const Rows& vectors, const Array<double>& coefficients,
-                      const py::kwargs& arguments) {
+Array<double> predict_kernel(const Rows& rows, const Rows& vectors,
+                             const Array<double>& coefficients, const py::kwargs& arguments) {
   if (coefficients.size() != vectors.table.rows || vectors.table.columns != rows.table.columns)
     throw std::invalid_argument(
         "support_vectors_ must have X's columns, and a row for each of dual_coef_.");
@@ -91,7 +91,7 @@ Array<double> predict(const Rows& rows, const Rows& vectors, const Array<double>
 void bind_svm(py::module_& module) {
   module.def("fit_linear_svr", fit_linear);
   module.def("fit_kernel_svr", fit_kernel);
-  module.def("predict_kernel", predict);
+  module.def("predict_kernel", predict_kernel);
 }
 
 }  // namespace mlopt
