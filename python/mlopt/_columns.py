@@ -77,7 +77,7 @@ class Columns(NamedTuple):
     def spreads(self, centres: Any) -> Array:
         """Mean squares about the centres. Variation at the level of rounding counts as none."""
         squares = self.variances + np.square(self.means - centres)
-        return np.where(squares > np.square(1e-15 * self.means), squares, 0.0)
+        return np.asarray(np.where(squares > np.square(1e-15 * self.means), squares, 0.0))
 
 
 def _middles_and_variances(some: Array) -> tuple[Array, Array]:

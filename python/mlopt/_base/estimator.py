@@ -10,8 +10,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from mlopt._base.storage import Stored
-from mlopt._data import Table, as_table, is_dask
-lazy from mlopt._providers.dask.collections import map_rows, template
+from mlopt._data import Table, as_table
+from mlopt._providers import DASK, provider_of
+lazy from mlopt._providers.dask.collections import map_rows
 
 
 class Estimator(Stored, BaseEstimator):
@@ -45,15 +46,14 @@ class Estimator(Stored, BaseEstimator):
 
     def _for_each_row(self, X: Any, compute: Callable[[Table], NDArray[Any]]) -> Any:
         """`compute` on new data, lazily if that is in Dask. It must not refer to the model."""
-        if not is_dask(X):
-            return compute(self._table_like_training(X))
+        if provider_of(X) is DASK:
+            self._check_columns(X)
+            return map_rows(X, compute)
+        return compute(self._table_like_training(X))
 
-        self._check_columns(X)
-        return map_rows(X, compute)
-
-    def _check_columns(self, collection: Any) -> None:
-
-        self._table_like_training(template(collection))
+    def _check_columns(self, X: Any) -> None:
+        """Against those seen in `fit`, without loading rows that are held elsewhere."""
+        self._table_like_training(provider_of(X).template(X))
 
     def _table_like_training(self, X: Any) -> Table:
         """Validate new data against the columns seen in `fit`."""

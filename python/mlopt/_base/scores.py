@@ -9,6 +9,7 @@ lazy from sklearn.metrics import accuracy_score
 
 from mlopt import _mlopt_core
 from mlopt._data import as_targets, weighted_rows
+from mlopt._providers import in_memory
 
 
 def explained_share(unexplained: NDArray[Any], total: NDArray[Any]) -> float:
@@ -46,6 +47,7 @@ def accuracy(truth: NDArray[Any], predictions: NDArray[Any], weights: Any) -> fl
 class Regressor(RegressorMixin):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, averaged over the targets. NaN for a single row."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         predictions = self.predict(X)
         targets, _ = as_targets(y, len(predictions), "y")
         check_targets(targets.n_columns, predictions[0].size)
@@ -62,6 +64,7 @@ class Regressor(RegressorMixin):
 class Classifier(ClassifierMixin):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows whose label is predicted."""
+        X, y, sample_weight = in_memory(X, y, sample_weight)
         predictions, truth = self.predict(X), np.asarray(y)
         kinds = {truth.dtype.kind, predictions.dtype.kind}
         if (

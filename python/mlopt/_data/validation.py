@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt._mlopt_core import Rows
+from mlopt._providers import DASK, in_memory, provider_of
 
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
@@ -86,18 +87,17 @@ class WeightedRows:
 
 
 def is_dask(data: Any) -> bool:
-    """Needs no import of Dask."""
-    return type(data) is not np.ndarray and type(data).__module__.startswith("dask.")
+    return provider_of(data) is DASK
 
 
 def as_table(X: Any, name: str = "X") -> Table:
     """Accept any two-dimensional numeric array, list, data frame or SciPy sparse matrix."""
+    if type(X) is not np.ndarray:
+        (X,) = in_memory(X)
     names, source_dtypes = None, getattr(X, "dtype", None)
     if type(X) is not np.ndarray:
         if sparse.issparse(X):
             return _sparse_table(X, name)
-        if is_dask(X):
-            return as_table(X.compute(), name)
         if hasattr(type(X), "columns") and hasattr(type(X), "dtypes"):
             source_dtypes = _listed(X.dtypes)
             X, names = _frame_values(X, source_dtypes, name), _column_names(X)
@@ -130,10 +130,9 @@ def as_targets(y: Any, n_rows: int, name: str) -> tuple[Table, bool]:
 
 def dense_values(data: Any, name: str) -> NDArray[Any]:
     """The floats in an array, list, series or data frame."""
+    (data,) = in_memory(data)
     if sparse.issparse(data):
         raise TypeError(f"{name} must be dense. Convert it with {name}.toarray().")
-    if is_dask(data):
-        data = data.compute()
     if hasattr(type(data), "to_frame"):
         data = _frame_values(data.to_frame(), [data.dtype], name)[:, 0]
     elif hasattr(type(data), "columns"):

@@ -1,12 +1,65 @@
-"""Where rows are held: in this process's memory, or in Dask blocks."""
+"""Where rows are held. `provider_of` is the one place that tells from the input.
 
-from typing import Any
+A family that has passes of its own for a provider asks `provider_of(X) is DASK`, and so on. All
+other work starts with `in_memory`. This module imports no provider until it meets its input.
+"""
 
-lazy import dask
+from typing import Any, Protocol
 
-from mlopt._data import is_dask
+import numpy as np
+
+lazy from mlopt._providers.dask import collections as dask_collections
+
+
+class Provider(Protocol):
+    def holds(self, data: Any) -> bool:
+        """Imports no optional library."""
+
+    def load(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The arguments, with those that it holds brought into memory, their rows in one order."""
+
+    def template(self, data: Any) -> Any:
+        """Rows in memory with the same columns, names and types, to validate in its place."""
+
+
+class _Memory:
+    def holds(self, data: Any) -> bool:
+        return True
+
+    def load(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return arguments
+
+    def template(self, data: Any) -> Any:
+        return data
+
+
+class _Dask:
+    def holds(self, data: Any) -> bool:
+        return type(data).__module__.startswith("dask.")
+
+    def load(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return dask_collections.load(arguments)
+
+    def template(self, data: Any) -> Any:
+        return dask_collections.template(data)
+
+
+MEMORY: Provider = _Memory()
+DASK: Provider = _Dask()
+_ELSEWHERE: tuple[Provider, ...] = (DASK,)
+
+
+def provider_of(data: Any) -> Provider:
+    if type(data) is not np.ndarray:
+        for provider in _ELSEWHERE:
+            if provider.holds(data):
+                return provider
+    return MEMORY
 
 
 def in_memory(*arguments: Any) -> tuple[Any, ...]:
-    """X, y and weights, with any that are lazy computed together, so that their rows match."""
-    return dask.compute(*arguments) if any(map(is_dask, arguments)) else arguments
+    """X, y and weights. Those of one provider are loaded together, so that their rows match."""
+    for provider in _ELSEWHERE:
+        if any(map(provider.holds, arguments)):
+            arguments = provider.load(arguments)
+    return arguments

@@ -14,7 +14,8 @@ from mlopt import _mlopt_core
 from mlopt._base.estimator import Estimator
 from mlopt._base.parameters import one_of, whole_number
 from mlopt._base.result import Result
-from mlopt._data import Table, as_floats, is_dask, weighted_rows
+from mlopt._data import Table, as_floats, weighted_rows
+from mlopt._providers import DASK, MEMORY, in_memory, provider_of
 from mlopt.cluster._source import Source, inertia_of
 lazy from mlopt.cluster._blocks import total_inertia
 
@@ -49,9 +50,10 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
-        if is_dask(X):
+        if provider_of(X) is DASK:
             self._check_columns(X)
             return -total_inertia(X, sample_weight, self.cluster_centers_)
+        X, sample_weight = in_memory(X, sample_weight)
         rows = weighted_rows(self._table_like_training(X), sample_weight).rows
         return -inertia_of(rows, self.cluster_centers_)
 
@@ -60,8 +62,9 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return len(self.cluster_centers_)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Lazy labels are left out, since their graph may hold the rows."""
-        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
+        """Labels that are held elsewhere are left out. A Dask graph may hold the rows."""
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if provider_of(value) is MEMORY}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

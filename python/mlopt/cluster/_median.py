@@ -7,6 +7,7 @@ from mlopt._base.memory import require_memory
 from mlopt._base.parameters import non_negative, whole_number
 from mlopt._base.result import Result
 from mlopt._data import as_table, weighted_rows
+from mlopt._providers import in_memory
 
 _MESSAGES = {
     "converged": "The gradient norm is within tol. The optimum is global, by convexity.",
@@ -39,6 +40,7 @@ def geometric_median(
         of a row that `x` equals, or None.
     """
     tolerance, max_iter = non_negative("tol", tol), whole_number("max_iter", max_iter)
+    X, sample_weight = in_memory(X, sample_weight)
     table = as_table(X)
     require_memory(100 * table.n_columns, f"a search in {table.n_columns} columns")
     rows = weighted_rows(table, sample_weight).rows

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
 from mlopt._base.memory import require_memory
-from mlopt._data import Table, as_table, is_dask, weighted_rows
+from mlopt._data import Table, as_table, weighted_rows
+from mlopt._providers import DASK, in_memory, provider_of
 lazy from mlopt.cluster._blocks import BlockSource
 
 type Source = MemorySource | BlockSource
@@ -49,10 +50,10 @@ class MemorySource:
 
 
 def source_of(X: Any, sample_weight: Any) -> Source:
-    if not is_dask(X):
-        return MemorySource(as_table(X).for_revisiting(), sample_weight)
-
-    return BlockSource(X, sample_weight)
+    if provider_of(X) is DASK:
+        return BlockSource(X, sample_weight)
+    X, sample_weight = in_memory(X, sample_weight)
+    return MemorySource(as_table(X).for_revisiting(), sample_weight)
 
 
 def inertia_of(rows: _mlopt_core.Rows, centres: NDArray[Any]) -> float:

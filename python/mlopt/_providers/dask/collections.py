@@ -11,8 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 lazy from dask.dataframe.utils import make_meta, meta_nonempty
 
-from mlopt._data import Table, as_table, check_shape, dense_values, is_dask
+from mlopt._data import Table, as_table, check_shape, dense_values
+from mlopt._providers import DASK, provider_of
 from mlopt._providers.dask.block import naming_block, on_one_thread
+
+
+def load(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dask.compute(*arguments, traverse=False))
 
 
 def template(collection: Any, name: str = "X") -> Any:
@@ -58,7 +63,8 @@ class Companion:
 
     def __init__(self, data: Any, name: str) -> None:
         self._name = name
-        self._data = Pieces(data) if is_dask(data) and data.ndim > 0 else dense_values(data, name)
+        in_blocks = provider_of(data) is DASK and data.ndim > 0
+        self._data = Pieces(data) if in_blocks else dense_values(data, name)
 
     def cut_like(self, X: Pieces, guess: bool) -> list[Any]:
         """With `guess`, blocks of unknown length are paired off unread."""
