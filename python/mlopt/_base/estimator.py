@@ -1,12 +1,14 @@
 """What all estimators share: stored state, and the memory of the columns they were fitted on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metadata_routing import AutoRequestMixin
 from sklearn.utils.validation import validate_data
 
 from mlopt._base.storage import Stored
@@ -15,10 +17,12 @@ from mlopt._providers import DASK, provider_of
 lazy from mlopt._providers.dask.collections import map_rows
 
 
-class Estimator(Stored, BaseEstimator):
+class Estimator(Stored, AutoRequestMixin, BaseEstimator):
     """A fit changes nothing until `_adopt`, so one that fails leaves the model as it was."""
 
     n_features_in_: int
+    _MODEL: tuple[str, ...] = ("n_features_in_",)
+    """The attributes that predictions need. Users may set them by hand, with no fit."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -35,14 +39,18 @@ class Estimator(Stored, BaseEstimator):
         self.__dict__.update(fitted)
 
     def _check_fitted(self) -> None:
-        if "n_features_in_" not in self.__dict__:
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call fit first."
-            )
+        for name in self._MODEL:
+            if name not in self.__dict__:
+                raise NotFittedError(
+                    f"This {type(self).__name__} instance is not fitted yet: it has no {name}. "
+                    "Call fit first."
+                )
 
     def _table_to_continue(self, X: Any) -> Table:
-        """For `partial_fit`, whose first call sets the columns."""
-        return self._table_like_training(X) if "n_features_in_" in self.__dict__ else as_table(X)
+        """For `partial_fit`, whose first call sets the columns and their names."""
+        if "n_features_in_" not in self.__dict__:
+            return as_table(X)
+        return replace(self._table_like_training(X), names=self.__dict__.get("feature_names_in_"))
 
     def _for_each_row(self, X: Any, compute: Callable[[Table], NDArray[Any]]) -> Any:
         """`compute` on new data, lazily if that is in Dask. It must not refer to the model."""
@@ -64,7 +72,9 @@ class Estimator(Stored, BaseEstimator):
             same_names = names is table.names
         else:
             same_names = names.tolist() == table.names.tolist()
-        if not same_names or table.n_columns != self.n_features_in_:
+        if not same_names or table.n_columns != self.__dict__.get(
+            "n_features_in_", table.n_columns
+        ):
             # For scikit-learn's own errors and warnings, which users' code may match.
             described = table.stored if table.names is None else X
             validate_data(self, described, reset=False, skip_check_array=True)

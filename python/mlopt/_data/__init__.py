@@ -3,10 +3,12 @@
 from mlopt._data.labels import (
     Codes,
     as_labels,
+    class_factors,
     classified_rows,
     codes_in,
     continued_rows,
     one_dimensional,
+    weigh_classes,
 )
 from mlopt._data.targets import one_target, several_targets
 from mlopt._data.validation import (
@@ -32,6 +34,7 @@ __all__ = [
     "as_targets",
     "check_largest_weight",
     "check_shape",
+    "class_factors",
     "classified_rows",
     "codes_in",
     "continued_rows",
@@ -40,5 +43,6 @@ __all__ = [
     "one_dimensional",
     "one_target",
     "several_targets",
+    "weigh_classes",
     "weighted_rows",
 ]

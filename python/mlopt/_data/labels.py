@@ -86,7 +86,7 @@ def classified_rows(
         raise ValueError(
             f"y must have at least 2 classes of non-zero weight, got 1 class: {classes.tolist()}."
         )
-    return (classes, *_weigh_classes(table, weighted, classes, codes, class_weight))
+    return (classes, *weigh_classes(table, weighted, classes, codes, class_weight))
 
 
 def continued_rows(
@@ -110,15 +110,16 @@ def continued_rows(
     if unknown := [label for label in present.tolist() if label not in positions]:
         raise ValueError(f"y has labels that are not in classes: {unknown}.")
     codes = np.array([positions[label] for label in present.tolist()], np.int32)[codes]
-    return (classes, *_weigh_classes(table, weighted, classes, codes, class_weight))
+    return (classes, *weigh_classes(table, weighted, classes, codes, class_weight))
 
 
-def _weigh_classes(
+def weigh_classes(
     table: Table, weighted: WeightedRows, classes: NDArray[Any], codes: Codes, class_weight: Any
 ) -> tuple[Codes, WeightedRows]:
+    """The codes and rows whose weight, times that of their class, is still positive."""
     if class_weight is None:
         return codes, weighted
-    factors = _class_factors(class_weight, classes, np.bincount(codes, weighted.weights))[codes]
+    factors = class_factors(class_weight, classes, np.bincount(codes, weighted.weights))[codes]
     weights = np.zeros(table.n_rows)
     weights[slice(None) if weighted.kept is None else weighted.kept] = factors * (
         1 if weighted.weights is None else weighted.weights
@@ -126,7 +127,8 @@ def _weigh_classes(
     return codes[factors > 0], weighted_rows(table, weights)
 
 
-def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> NDArray[Any]:
+def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> NDArray[Any]:
+    """The weight of each class. `totals` are the classes' sums of the rows' own weights."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         return np.asarray(totals.sum() / len(classes) / totals)
     if not isinstance(class_weight, dict):

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
 from mlopt._data.labels import one_dimensional
 from mlopt._data.validation import Table, WeightedRows, as_targets
-from mlopt._functions import Array
+
+type Array = NDArray[np.float64]
 
 
 def several_targets(y: Any, table: Table, weighted: WeightedRows) -> Array:

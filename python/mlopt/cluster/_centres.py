@@ -28,6 +28,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     inertia_: float
     n_iter_: int
     result_: Result
+    _MODEL = ("cluster_centers_",)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Cluster the rows of X, and return their labels."""
@@ -40,22 +41,25 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def predict(self, X: Any) -> Any:
         """The nearest centre of each row, and the first of them on a tie. Lazy for Dask input."""
-        self._check_fitted()
-        return self._for_each_row(X, functools.partial(_nearest, self.cluster_centers_))
+        return self._for_each_row(X, functools.partial(_nearest, self._centres()))
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre. float32 if X and the centres both are."""
-        self._check_fitted()
-        return self._for_each_row(X, functools.partial(_distances, self.cluster_centers_))
+        return self._for_each_row(X, functools.partial(_distances, self._centres()))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X, so that higher is better."""
         if provider_of(X) is DASK:
             self._check_columns(X)
-            return -total_inertia(X, sample_weight, self.cluster_centers_)
+            return -total_inertia(X, sample_weight, self._centres())
         X, sample_weight = in_memory(X, sample_weight)
         rows = weighted_rows(self._table_like_training(X), sample_weight).rows
-        return -inertia_of(rows, self.cluster_centers_)
+        return -inertia_of(rows, self._centres())
+
+    def _centres(self) -> NDArray[Any]:
+        """Users may have set them, as any array or list."""
+        self._check_fitted()
+        return as_floats("cluster_centers_", self.cluster_centers_)[0]
 
     @property
     def _n_features_out(self) -> int:
