@@ -1,12 +1,14 @@
 // A read-only view of the user's rows, in the type and layout that they came in.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <numeric>
 
 namespace mlopt {
 
-using Index = std::int64_t;
+/// The type of `std::ssize` and of NumPy's shapes. On macOS, `std::int64_t` is another type.
+using Index = std::ptrdiff_t;
 
 /// Dense values of some other type, which are converted as they are read.
 struct Encoding {
