@@ -1,7 +1,11 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.5)
 project(mlopt LANGUAGES CXX)
 
 option(MLOPT_WERROR "Treat compiler warnings as errors" OFF)
+# Parsing headers and compiling the same templates again would take most of the build's time. So the
+# sources of each library below are compiled as one, and their local names must not clash.
+option(CMAKE_UNITY_BUILD "Compile each group of sources as one translation unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "mlopt's kernels use vector extensions: build with GCC or Clang.")
@@ -24,80 +28,53 @@ if(MLOPT_WERROR)
   add_compile_options(-Werror)
 endif()
 
-# Extended precision depends on each product and sum being rounded as written.
-set(linear_sources
-  cpp/linear/factors.cpp
-  cpp/linear/least_squares.cpp
-  cpp/linear/moments.cpp
-  cpp/linear/normal_equations.cpp
-  cpp/linear/null_space.cpp
-  cpp/linear/sparse_ridge.cpp
+# The hot loops are unrolled in the source, so -O3 adds only compile time. At -O2, GCC needs telling
+# to vectorise loops of unknown length. Its garbage collector waits for a gigabyte (in kB).
+add_compile_options(
+  $<$<CONFIG:Release>:-O2>
+  "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>"
+  $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>
 )
-set_source_files_properties(${linear_sources} cpp/linear/kernels/entry.cpp
-  PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
+# Adds the sources that match some patterns to the extension, as one translation unit.
+function(add_unit name)
+  cmake_parse_arguments(PARSE_ARGV 1 unit "" "" "SOURCES;OPTIONS")
+  file(GLOB sources CONFIGURE_DEPENDS ${unit_SOURCES})
+  add_library(${name} OBJECT ${sources})
+  target_compile_options(${name} PRIVATE ${unit_OPTIONS})
+  target_link_libraries(_mlopt_core PRIVATE ${name})
+endfunction()
 
 # NO_EXTRAS leaves out link-time optimisation, which gains nothing here and doubles the build time.
-pybind11_add_module(_mlopt_core NO_EXTRAS
-  cpp/bindings/cluster.cpp
-  cpp/bindings/cluster_passes.cpp
-  cpp/bindings/core.cpp
-  cpp/bindings/descent.cpp
-  cpp/bindings/linear.cpp
-  cpp/bindings/mini_batch.cpp
-  cpp/bindings/module.cpp
-  cpp/bindings/network.cpp
-  cpp/bindings/search.cpp
-  cpp/bindings/svm.cpp
-  cpp/cluster/descent.cpp
-  cpp/cluster/grouping.cpp
-  cpp/cluster/kmeans.cpp
-  cpp/cluster/lloyd.cpp
-  cpp/cluster/median.cpp
-  cpp/cluster/mini_batch.cpp
-  cpp/cluster/refinement.cpp
-  cpp/cluster/relocation.cpp
-  cpp/cluster/scan.cpp
-  cpp/cluster/seeding.cpp
-  cpp/cluster/stream.cpp
-  cpp/core/cholesky.cpp
-  cpp/core/decoding.cpp
-  cpp/core/dispatch.cpp
-  cpp/core/errors.cpp
-  cpp/core/interrupt.cpp
-  cpp/core/metric.cpp
-  cpp/core/quasi_newton.cpp
-  cpp/core/threads.cpp
-  cpp/descent/stochastic_descent.cpp
-  cpp/search/classifier.cpp
-  cpp/search/coordinate_descent.cpp
-  cpp/search/function_landscape.cpp
-  cpp/search/local_search.cpp
-  cpp/search/plane_landscape.cpp
-  cpp/svm/decomposition.cpp
-  cpp/svm/tube_solver.cpp
-  ${linear_sources}
-)
-target_compile_definitions(_mlopt_core PRIVATE
-  MLOPT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+pybind11_add_module(_mlopt_core NO_EXTRAS)
 target_link_libraries(_mlopt_core PRIVATE Threads::Threads)
 
-# Each kernel source is compiled once for each level. cpp/core/simd.hpp enables the instructions.
-set(kernel_sources
-  cpp/cluster/kernels/entry.cpp
-  cpp/core/kernels/entry.cpp
-  cpp/descent/kernels/entry.cpp
-  cpp/linear/kernels/entry.cpp
-  cpp/search/kernels/entry.cpp
-  cpp/svm/kernels/entry.cpp
-)
+# Extended precision depends on each product and sum being rounded as written.
+set(as_written -ffp-contract=off)
+
+# The kernels are compiled once for each level. cpp/core/simd.hpp enables the instructions.
 set(levels BASELINE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND levels AVX2 AVX512)
 endif()
+set(families cluster core descent search svm)
+list(TRANSFORM families REPLACE ".+" "cpp/\\0/kernels/*.cpp" OUTPUT_VARIABLE kernels)
 foreach(level IN LISTS levels)
-  add_library(kernels_${level} OBJECT ${kernel_sources})
-  target_compile_definitions(kernels_${level} PRIVATE MLOPT_LEVEL_${level})
-  target_link_libraries(_mlopt_core PRIVATE kernels_${level})
+  add_unit(kernels_${level} SOURCES ${kernels} OPTIONS -DMLOPT_LEVEL_${level})
+  add_unit(linear_kernels_${level}
+    SOURCES cpp/linear/kernels/*.cpp OPTIONS -DMLOPT_LEVEL_${level} ${as_written})
 endforeach()
+
+foreach(family IN LISTS families)
+  add_unit(${family} SOURCES cpp/${family}/*.cpp)
+endforeach()
+add_unit(linear SOURCES cpp/linear/*.cpp OPTIONS ${as_written})
+
+# The bindings only convert arguments. They come last, because the linker keeps the first copy of
+# an inline function, and theirs are the least optimised.
+add_unit(bindings SOURCES cpp/bindings/*.cpp OPTIONS $<$<CONFIG:Release>:-O1>)
+target_compile_definitions(bindings PRIVATE
+  MLOPT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+target_link_libraries(bindings PRIVATE pybind11::module)
 
 install(TARGETS _mlopt_core DESTINATION mlopt)
