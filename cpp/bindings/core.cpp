@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "bindings/bindings.hpp"
 #include "core/decoding.hpp"
 #include "core/dispatch.hpp"
+#include "core/sparse_structure.hpp"
 #include "core/threads.hpp"
 
 namespace mlopt {
@@ -40,20 +42,24 @@ Rows encoded_rows(const py::array& values, char name) {
           .owners = {values}};
 }
 
-Rows sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,
-                 const Array<Index>& row_starts, Index columns, char name) {
-  const Table table{.values = values.data(),
-                    .single_precision = values.itemsize() == 4,
-                    .rows = row_starts.size() - 1,
-                    .columns = columns,
-                    .row_starts = row_starts.data(),
-                    .column_indices = column_indices.data(),
-                    .name = name};
-  const Index* starts = table.row_starts;
-  if (starts[0] < 0 || starts[table.rows] > std::min(values.size(), column_indices.size()) ||
-      !std::is_sorted(starts, starts + table.rows + 1))
-    reject_indices(name);
-  return {.table = table, .weights = {}, .owners = {values, column_indices, row_starts}};
+/// The only way to sparse rows, so kernels need not check an index. Throws if the structure is
+/// malformed, and gives nothing if it is only unsorted.
+std::optional<Rows> sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,
+                                const Array<Index>& row_starts, Index columns, char name) {
+  const std::span starts(row_starts.data(), row_starts.size());
+  const std::span indices(column_indices.data(), std::min(values.size(), column_indices.size()));
+  const SparseStructure found = sparse_structure(starts, indices, columns);
+  if (found == SparseStructure::malformed) reject_indices(name);
+  if (found == SparseStructure::unsorted) return std::nullopt;
+  return Rows{.table = {.values = values.data(),
+                        .single_precision = values.itemsize() == 4,
+                        .rows = row_starts.size() - 1,
+                        .columns = columns,
+                        .row_starts = row_starts.data(),
+                        .column_indices = column_indices.data(),
+                        .name = name},
+              .weights = {},
+              .owners = {values, column_indices, row_starts}};
 }
 
 Rows selected(Rows rows, const Array<Index>& numbers) {

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-lazy from matplotlib import pyplot
 lazy from matplotlib.axes import Axes
 
 from mlopt._base.result import Result
-from mlopt._data import Table, as_labels, as_table, as_targets, codes_in
+from mlopt._data import Table, as_labels, as_table, as_targets, codes_in, frame_like
 from mlopt._functions import scalar_function
+from mlopt._providers import in_memory
 lazy from mlopt.cluster._elbow import ElbowResult
 lazy from mlopt.cluster._kmeans import KMeans
 
@@ -42,6 +42,7 @@ def clusters(X: Any, model: KMeans, ax: Axes | None = None) -> Axes:
 
     With more than two columns, the view is the plane in which the centres spread most.
     """
+    (X,) = in_memory(X)
     labels = np.asarray(model.predict(X))
     (x, y), (centre_x, centre_y), names = _flat_view(
         as_table(X), model.cluster_centers_.astype(float), labels
@@ -61,11 +62,12 @@ def clusters(X: Any, model: KMeans, ax: Axes | None = None) -> Axes:
 
 def fit(X: Any, y: Any, model: Any, ax: Axes | None = None) -> Axes:
     """Draw a regression's data and fit, against X if that is one column, else the prediction."""
+    X, y = in_memory(X, y)
     table = as_table(X)
     truth, predictions, target_name = _one_target(X, y, model)
     across, name = predictions, "prediction"
     if table.n_columns == 1:
-        across = (table.values.toarray() if sparse.issparse(X) else table.values)[:, 0]
+        across = (table.values.toarray() if table.is_sparse else table.values)[:, 0]
         name = "column 0" if table.names is None else table.names[0]
     ax = _axes(ax)
     ax.scatter(across, truth, s=_marker_size(len(truth)), lw=0, rasterized=True, label="data")
@@ -80,6 +82,7 @@ def fit(X: Any, y: Any, model: Any, ax: Axes | None = None) -> Axes:
 
 def residuals(X: Any, y: Any, model: Any, ax: Axes | None = None) -> Axes:
     """Draw a regression's residuals against its predictions. A sound fit leaves no pattern."""
+    X, y = in_memory(X, y)
     truth, predictions, _ = _one_target(X, y, model)
     ax = _axes(ax)
     ax.scatter(predictions, truth - predictions, s=_marker_size(len(truth)), lw=0, rasterized=True)
@@ -94,13 +97,14 @@ def boundary(X: Any, y: Any, model: Any, ax: Axes | None = None) -> Axes:
     With other than two columns, the model must be linear with two classes. The view is then its
     score against the direction in which the rows spread most within the plane.
     """
+    X, y = in_memory(X, y)
     table = as_table(X)
     labels = as_labels(y, table.n_rows)
     wrong = model.predict(X) != labels
     ax = _axes(ax)
     if table.n_columns == 2:
         (across, up), _, names = _flat_view(table, np.zeros((1, 2)), np.zeros(0, np.int32))
-        _shade_classes(ax, across, up, model, X)
+        _shade_classes(ax, across, up, model, X, table.names)
     elif np.ndim(getattr(model, "coef_", 0)) == 2 and len(model.classes_) == 2:
         across, up = model.decision_function(X), _widest_within(table.values, model.coef_[0])
         names = ["score", "widest direction within the plane"]
@@ -181,13 +185,13 @@ def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     try:
-        subplots = pyplot.subplots
+        from matplotlib import pyplot
     except ImportError as error:
         raise ImportError(
             'Plots need matplotlib. Run pip install ".[plot]" in the mlopt clone, '
             "or pip install matplotlib."
         ) from error
-    return subplots(layout="constrained")[1]
+    return pyplot.subplots(layout="constrained")[1]
 
 
 def _marker_size(n_points: int) -> float:
@@ -200,11 +204,11 @@ def _name_axes(ax: Axes, across: str, up: str) -> None:
     ax.set_ylabel(up, parse_math=False, usetex=False)
 
 
-def _shade_classes(ax: Axes, across: Any, up: Any, model: Any, like: Any) -> None:
+def _shade_classes(ax: Axes, across: Any, up: Any, model: Any, like: Any, names: Any) -> None:
     grid = np.meshgrid(_ticks(across, 400, 0.05), _ticks(up, 400, 0.05))
     points = np.column_stack([grid[0].ravel(), grid[1].ravel()])
-    if hasattr(like, "columns"):
-        points = type(like)(dict(zip(like.columns, points.T, strict=True)))
+    if names is not None:
+        points = frame_like(like, names, points)
     codes = codes_in(model.classes_, model.predict(points)).reshape(grid[0].shape)
     levels = np.arange(len(model.classes_) + 1) - 0.5
     colours = [f"C{code}" for code in range(len(model.classes_))]

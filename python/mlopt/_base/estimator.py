@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import AutoRequestMixin
-from sklearn.utils.validation import validate_data
 
 from mlopt._base.storage import Stored
-from mlopt._data import Table, as_table
+from mlopt._data import Table, as_table, check_names
 from mlopt._providers import DASK, provider_of
 lazy from mlopt._providers.dask.collections import map_rows
 
@@ -68,14 +67,12 @@ class Estimator(Stored, AutoRequestMixin, BaseEstimator):
         self._check_fitted()
         table = as_table(X)
         names = self.__dict__.get("feature_names_in_")
-        if names is None or table.names is None:
-            same_names = names is table.names
-        else:
-            same_names = names.tolist() == table.names.tolist()
-        if not same_names or table.n_columns != self.__dict__.get(
-            "n_features_in_", table.n_columns
-        ):
-            # For scikit-learn's own errors and warnings, which users' code may match.
-            described = table.stored if table.names is None else X
-            validate_data(self, described, reset=False, skip_check_array=True)
+        if names is not table.names:
+            check_names(names, table.names, type(self).__name__)
+        n_columns = self.__dict__.get("n_features_in_", table.n_columns)
+        if table.n_columns != n_columns:
+            raise ValueError(
+                f"X has {table.n_columns} features, but {type(self).__name__} is expecting "
+                f"{n_columns} features as input."
+            )
         return table

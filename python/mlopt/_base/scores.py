@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
-lazy from sklearn.metrics import accuracy_score
 
 from mlopt import _mlopt_core
-from mlopt._data import as_targets, weighted_rows
+from mlopt._data import as_targets, positive_weights, scored_labels, weighted_rows
 from mlopt._providers import in_memory
 
 
@@ -65,17 +64,10 @@ class Classifier(ClassifierMixin):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows whose label is predicted."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
-        predictions, truth = self.predict(X), np.asarray(y)
-        kinds = {truth.dtype.kind, predictions.dtype.kind}
-        if (
-            sample_weight is None
-            and truth.shape == predictions.shape
-            and (kinds <= set("biu") or kinds == {"U"})
-        ):
-            return accuracy(truth, predictions, None)
-        # Other labels may be missing, continuous or of mixed types, and need vetting.
-
-        return float(accuracy_score(y, predictions, sample_weight=sample_weight))
+        predictions = self.predict(X)
+        kept, weights = positive_weights(sample_weight, len(predictions))
+        rows = slice(None) if kept is None else kept
+        return accuracy(scored_labels(y, predictions, rows), predictions[rows], weights)
 
 
 def check_targets(given: int, fitted: int) -> None:

@@ -1,5 +1,7 @@
 """Turns users' data, in any container, into what the kernels read."""
 
+from mlopt._data.arrays import as_floats, check_shape
+from mlopt._data.frames import frame_like
 from mlopt._data.labels import (
     Codes,
     as_labels,
@@ -7,22 +9,16 @@ from mlopt._data.labels import (
     classified_rows,
     codes_in,
     continued_rows,
+    label_array,
     one_dimensional,
+    scored_labels,
     weigh_classes,
 )
+from mlopt._data.names import check_names
+from mlopt._data.sparse_matrices import check_structure
 from mlopt._data.targets import one_target, several_targets
-from mlopt._data.validation import (
-    Table,
-    WeightedRows,
-    as_floats,
-    as_table,
-    as_targets,
-    check_largest_weight,
-    check_shape,
-    dense_values,
-    is_dask,
-    weighted_rows,
-)
+from mlopt._data.validation import Table, as_table, as_targets, dense_values, is_dask
+from mlopt._data.weights import WeightedRows, check_largest_weight, positive_weights, weighted_rows
 
 __all__ = [
     "Codes",
@@ -33,15 +29,21 @@ __all__ = [
     "as_table",
     "as_targets",
     "check_largest_weight",
+    "check_names",
     "check_shape",
+    "check_structure",
     "class_factors",
     "classified_rows",
     "codes_in",
     "continued_rows",
     "dense_values",
+    "frame_like",
     "is_dask",
+    "label_array",
     "one_dimensional",
     "one_target",
+    "positive_weights",
+    "scored_labels",
     "several_targets",
     "weigh_classes",
     "weighted_rows",

@@ -1,5 +1,7 @@
 """Class labels of any type, and the weights of their classes."""
 
+import datetime
+import numbers
 import warnings
 from typing import Any
 
@@ -9,7 +11,10 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from mlopt._base.parameters import non_negative
-from mlopt._data.validation import Table, WeightedRows, weighted_rows
+from mlopt._data.frames import class_labels
+from mlopt._data.validation import Table
+from mlopt._data.weights import WeightedRows, weighted_rows
+from mlopt._providers import in_memory
 
 type Codes = NDArray[np.int32]
 
@@ -26,22 +31,45 @@ def one_dimensional(y: NDArray[Any]) -> NDArray[Any]:
     return y[:, 0]
 
 
-def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
+def label_array(y: Any) -> NDArray[Any]:
+    """Labels from any container, in the shape and type that they have there."""
     if y is None:
         raise ValueError("This fit requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise TypeError("y must be dense. Convert it with y.toarray().")
     if np.ma.is_masked(y):
         raise ValueError("y has masked values. Drop those rows first.")
-    labels = np.asarray(y)
+    labels = y if type(y) is np.ndarray else class_labels(*in_memory(y))
     if labels.dtype.kind == "U" and isinstance(y, list | tuple):
         _require_one_kind(np.asarray(y, dtype=object).ravel())
-    labels = one_dimensional(labels)
+    return labels
+
+
+def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    labels = one_dimensional(label_array(y))
     if labels.shape != (n_rows,):
         raise ValueError(
             f"y should be a 1d array with one label for each of the {n_rows} rows, "
             f"got shape {labels.shape}."
         )
+    return labels
+
+
+def scored_labels(y: Any, predictions: NDArray[Any], kept: Any) -> NDArray[Any]:
+    """The `kept` rows of y, vetted as in a fit, to compare with all the rows' predictions."""
+    labels = label_array(y)
+    if predictions.ndim == 1 and labels.shape[1:] == (1,):
+        labels = labels[:, 0]
+    if labels.shape != predictions.shape:
+        raise ValueError(
+            f"y must have the shape of the predictions, {predictions.shape}, got {labels.shape}."
+        )
+    labels = np.asarray(labels[kept])
+    if labels.dtype.kind not in "biuU":
+        encode(labels.ravel())
+    given, fitted = _sort_of(labels.flat[0]), _sort_of(predictions.flat[0])
+    if given != fitted:
+        raise ValueError(f"y holds {given}, but the classes of the fit are {fitted}.")
     return labels
 
 
@@ -55,10 +83,10 @@ def encode(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
         classes = np.array([labels.min(), labels.max()])
     else:
         classes = np.unique(labels)
-    numbers = [one for one in classes.tolist() if isinstance(one, float | complex)]
-    if not np.isfinite(numbers).all() or (labels.dtype.kind in "mM" and np.isnat(classes).any()):
+    inexact = [one for one in classes.tolist() if isinstance(one, float | complex)]
+    if not np.isfinite(inexact).all() or (labels.dtype.kind in "mM" and np.isnat(classes).any()):
         raise ValueError("y contains NaN, infinity or a missing label. Drop those rows first.")
-    if any(isinstance(one, complex) or not one.is_integer() for one in numbers):
+    if any(isinstance(one, complex) or not one.is_integer() for one in inexact):
         raise ValueError(
             "Unknown label type: continuous. y must hold classes, such as whole numbers or text."
         )
@@ -99,7 +127,7 @@ def continued_rows(
         )
     if known is None and given is None:
         raise ValueError("classes must be passed on the first call to partial_fit.")
-    classes = known if given is None else encode(np.asarray(given).ravel())[0]
+    classes = known if given is None else encode(label_array(given).ravel())[0]
     if known is not None and not np.array_equal(known, classes):
         raise ValueError(f"classes={given!r} is not the same as on the last call, {known!r}.")
     if len(classes) < 2:
@@ -142,6 +170,18 @@ def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]
     if not factors.any():
         raise ValueError("class_weight is zero for every class.")
     return factors
+
+
+def _sort_of(label: Any) -> str:
+    """Labels of different sorts are never equal."""
+    sorts: dict[str, Any] = {
+        "text": str,
+        "bytes": bytes,
+        "dates": np.datetime64 | datetime.date,
+        "durations": np.timedelta64 | datetime.timedelta,
+        "numbers": numbers.Number | np.bool_,
+    }
+    return next((sort for sort, kind in sorts.items() if isinstance(label, kind)), "objects")
 
 
 def _require_one_kind(labels: NDArray[Any]) -> None:

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
 from mlopt._data.labels import one_dimensional
-from mlopt._data.validation import Table, WeightedRows, as_targets
+from mlopt._data.validation import Table, as_targets
+from mlopt._data.weights import WeightedRows
 
 type Array = NDArray[np.float64]
 

@@ -7,6 +7,7 @@ other work starts with `in_memory`. This module imports no provider until it mee
 from typing import Any, Protocol
 
 import numpy as np
+from narwhals.dependencies import get_polars, is_polars_lazyframe
 
 lazy from mlopt._providers.dask import collections as dask_collections
 
@@ -35,7 +36,9 @@ class _Memory:
 
 class _Dask:
     def holds(self, data: Any) -> bool:
-        return type(data).__module__.startswith("dask.")
+        return hasattr(type(data), "__dask_graph__") and any(
+            kind.__module__.startswith("dask.") for kind in type(data).__mro__
+        )
 
     def load(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         return dask_collections.load(arguments)
@@ -44,9 +47,26 @@ class _Dask:
         return dask_collections.template(data)
 
 
+class _LazyPolars:
+    """No family has passes for it. Collected apart, X and y of a `group_by` differ in order."""
+
+    def holds(self, data: Any) -> bool:
+        return is_polars_lazyframe(data)
+
+    def load(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        collected = iter(get_polars().collect_all(list(filter(self.holds, arguments))))
+        return tuple(next(collected) if self.holds(one) else one for one in arguments)
+
+    def template(self, data: Any) -> Any:
+        return data.head(1).collect()
+
+
 MEMORY: Provider = _Memory()
 DASK: Provider = _Dask()
-_ELSEWHERE: tuple[Provider, ...] = (DASK,)
+_ELSEWHERE: tuple[Provider, ...] = (
+    DASK,
+    _LazyPolars(),
+)
 
 
 def provider_of(data: Any) -> Provider:

@@ -1,0 +1,102 @@
+"""SciPy's sparse matrices, checked before any routine follows their indices.
+
+Users may assign to a matrix's arrays. SciPy then neither checks them again nor clears flags such as
+`has_canonical_format`, and its compiled routines trust both.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlopt._data.arrays import as_floats, check_shape
+from mlopt._mlopt_core import Rows
+
+
+def sparse_rows(X: Any, name: str) -> tuple[Any, Rows]:
+    """X as CSR with sorted indices and no duplicates, copied only if need be, and its rows."""
+    check_shape(name, X.shape)
+    if X.shape[1] >= 2**31:
+        raise ValueError(f"Sparse {name} must have fewer than 2**31 columns, got {X.shape[1]}.")
+    if X.format != "csr":
+        check_structure(X, name)
+        X = X.tocsr()
+    while (rows := _canonical_rows(X, name)) is None:
+        X = type(X)((X.data, X.indices, X.indptr), X.shape, copy=True)  # With no flags.
+        X.sum_duplicates()
+    return X, rows
+
+
+def check_structure(X: Any, name: str) -> None:
+    """Refuse a two-dimensional matrix, of any format, whose arrays do not fit its shape."""
+    n_rows, n_columns = X.shape
+    match X.format:
+        case "csr":
+            sound = _is_compressed(X, n_rows, n_columns, 1)
+        case "csc":
+            sound = _is_compressed(X, n_columns, n_rows, 1)
+        case "bsr":
+            height, width = X.data.shape[1:] if X.data.ndim == 3 else (0, 0)
+            tiles = height * width > 0 and n_rows % height == n_columns % width == 0
+            sound = tiles and _is_compressed(X, n_rows // height, n_columns // width, 3)
+        case "coo":
+            sound = len(X.coords) == 2 and all(
+                indices.shape == X.data.shape and _are_below(indices, size)
+                for indices, size in zip(X.coords, X.shape, strict=True)
+            )
+        case "dia":
+            sound = _are_indices(X.offsets) and X.data.shape[:-1] == np.unique(X.offsets).shape
+            sound = sound and len(X.offsets) == len(X.data)
+        case "lil":  # Its indices are only copied, and are checked as CSR.
+            lengths = list(map(len, X.rows))
+            sound = len(lengths) == n_rows and lengths == list(map(len, X.data))
+        case _:  # DOK checks each key as it is converted.
+            sound = True
+    if not sound:
+        raise _malformed(name)
+
+
+def _canonical_rows(matrix: Any, name: str) -> Rows | None:
+    """`Rows.sparse` checks the indices and row starts in one pass, once they are int32."""
+    if matrix.indices.dtype != np.int32:
+        check_structure(matrix, name)
+    elif not _has_compressed_shapes(matrix, matrix.shape[0], 1):
+        raise _malformed(name)
+    values = np.ascontiguousarray(as_floats(name, matrix.data)[0])
+    return Rows.sparse(values, matrix.indices, matrix.indptr, matrix.shape[1], name)
+
+
+def _is_compressed(X: Any, n_lines: int, line_length: int, data_ndim: int) -> bool:
+    starts = X.indptr
+    return bool(
+        _has_compressed_shapes(X, n_lines, data_ndim)
+        and starts[0] == 0
+        and starts[-1] <= min(len(X.indices), len(X.data))
+        and (starts[:-1] <= starts[1:]).all()
+        and _are_below(X.indices[: starts[-1]], line_length)
+    )
+
+
+def _has_compressed_shapes(X: Any, n_lines: int, data_ndim: int) -> bool:
+    return (
+        _are_indices(X.indices)
+        and _are_indices(X.indptr)
+        and len(X.indptr) == n_lines + 1
+        and X.data.ndim == data_ndim
+    )
+
+
+def _are_indices(array: NDArray[Any]) -> bool:
+    return array.ndim == 1 and array.dtype.kind in "iu"
+
+
+def _are_below(indices: NDArray[Any], size: int) -> bool:
+    return _are_indices(indices) and (
+        len(indices) == 0 or bool(indices.min() >= 0 and indices.max() < size)
+    )
+
+
+def _malformed(name: str) -> ValueError:
+    return ValueError(
+        f"{name} is a sparse matrix whose indices lie outside its shape or do not match its values."
+    )
