@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask
 import distributed
 import numpy as np
 import pytest
@@ -46,6 +47,18 @@ def test_a_cluster_gives_the_bits_of_the_default_scheduler(cluster):
         assert_allclose(
             regression.predict(rows).compute(), X @ regression.coef_ + regression.intercept_
         )
+
+
+def test_rows_that_workers_shuffle_stay_paired_and_in_line(cluster):
+    table = layouts.frame(np.c_[X, y, np.arange(len(X))][:900])
+    expected = LinearRegression().fit(X[:900], y[:900])
+    with distributed.Client(cluster):
+        frame = table.drop(columns="x6").merge(table[["x6", "x7"]], on="x7")
+        rows = frame.drop(columns=["x6", "x7"])
+        model = LinearRegression().fit(rows, frame["x6"])
+        predictions, found = dask.compute(*dask.persist(model.predict(rows), frame))
+    assert_allclose(model.coef_, expected.coef_)
+    assert_allclose(predictions, expected.predict(found.to_numpy()[:, :6]))
 
 
 @pytest.mark.parametrize("held", [True, False])

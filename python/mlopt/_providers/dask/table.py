@@ -20,7 +20,8 @@ from mlopt._providers.dask.block import (
     conclude_from,
     merge_answers,
 )
-from mlopt._providers.dask.collections import Companion, Pieces, template_table
+from mlopt._providers.dask.collections import Companion, template_table
+from mlopt._providers.dask.pieces import pieces_of
 from mlopt._providers.dask.placement import Unheld, placed
 
 _MERGED_AT_ONCE = 8
@@ -41,9 +42,13 @@ class BlockTable:
 
     def __init__(self, X: Any, name: str = "X", **companions: Any) -> None:
         self.template = template_table(X, name)
-        self._collection, self._name, self._pieces = X, name, Pieces(X)
+        pieces, *others = pieces_of([X, *companions.values()])
+        assert pieces is not None
+        self._collection, self._name, self._pieces = X, name, pieces
         self._companions = {
-            title: Companion(one, title) for title, one in companions.items() if one is not None
+            title: Companion(one, found, title)
+            for (title, one), found in zip(companions.items(), others, strict=True)
+            if one is not None
         }
         self._cut(guess=True)
 

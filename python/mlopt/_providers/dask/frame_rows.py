@@ -1,0 +1,128 @@
+"""Lazy results for the rows of a Dask frame, which stay in line with it.
+
+Dask fixes an array's tasks when it is made, but plans a frame's anew for each `compute`. So a
+plain array would repeat the frame's shuffles, and could get their rows in another order.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd  # type: ignore[import-untyped]
+from dask._collections import new_collection
+from dask.dataframe import from_dask_array, from_graph, map_partitions
+from dask.dataframe.dask_expr._expr import Blockwise, Expr
+from dask.task_spec import Alias
+from numpy.typing import NDArray
+
+from mlopt._providers.dask.pieces import with_own_columns
+from mlopt._providers.dask.shuffles import shuffles_in
+
+type OnBlock = Callable[[Any, tuple[int]], NDArray[Any]]
+
+
+def map_frame(frame: Any, on_block: OnBlock, empty: NDArray[Any]) -> Any:
+    """An array of what `on_block` gives for each block and its position."""
+    results = with_own_columns(frame).map_partitions(
+        functools.partial(_as_pandas, on_block), meta=_pandas(empty), enforce_metadata=False
+    )
+    if shuffles_in(frame.__dask_graph__()):
+        moves = [one for one in frame.expr.walk() if _moves_rows(one)]
+        results = new_collection(_KeepingColumns(results.expr, *moves))
+    return FrameRows.of(results)
+
+
+class FrameRows(da.Array):
+    """An array that Dask plans together with the frames that are computed with it.
+
+    An array that is derived from it is a plain one, as it is itself once it has been written to.
+    """
+
+    _results: Any
+    """The same values, as a series or frame."""
+    _name_when_made: str
+
+    @classmethod
+    def of(cls, results: Any) -> FrameRows:
+        plain = results.values
+        array: FrameRows = cls(plain.dask, plain.name, plain.chunks, meta=plain._meta)
+        array._results, array._name_when_made = results, plain.name
+        return array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        _, arguments = super().__reduce__()
+        return (
+            FrameRows,
+            arguments,
+            {"_results": self._results, "_name_when_made": self._name_when_made},
+        )
+
+    def __dask_exprs__(self) -> tuple[Any] | None:
+        return (self._results.expr,) if self.name == self._name_when_made else None
+
+    def __dask_postcompute__(self) -> Any:
+        return (_concatenated, ()) if self.__dask_exprs__() else super().__dask_postcompute__()
+
+    def __dask_rebuild_from_exprs__(self, expressions: list[Any]) -> FrameRows:
+        return FrameRows.of(new_collection(expressions[0]))
+
+    def __dask_postpersist__(self) -> Any:
+        return (self._persisted, ()) if self.__dask_exprs__() else super().__dask_postpersist__()
+
+    def _persisted(self, blocks: dict[Any, Any]) -> FrameRows:
+        meta, divisions = self._results._meta, (None,) * (len(blocks) + 1)
+        return FrameRows.of(from_graph(blocks, meta, divisions, list(blocks), "mlopt"))
+
+    def __call__(self, frame: Any) -> Any:
+        """As a column of `frame`. Dask's `assign` calls what it can, and plans what it gets."""
+        if self.ndim > 1 or frame.npartitions != self.npartitions or not self.__dask_exprs__():
+            return from_dask_array(self, index=frame.index)
+        return map_partitions(
+            _on_index_of, frame, self._results, meta=self._results, align_dataframes=False
+        )
+
+
+class _KeepingColumns(Expr):
+    """The blocks of `frame`. The other operands are steps that it went through.
+
+    Asking for all their columns stops Dask from running one copy of a shuffle on the columns
+    that a model reads, and another on those of a frame that is computed with the results.
+    """
+
+    _parameters = ("frame",)
+
+    @property
+    def _projection_columns(self) -> list[Any]:
+        return [column for step in self.operands[1:] for column in step.columns]
+
+    @property
+    def _meta(self) -> Any:
+        return self.frame._meta
+
+    def _divisions(self) -> Any:
+        return self.frame.divisions
+
+    def _task(self, name: Any, index: int) -> Any:
+        return Alias(name, (self.frame._name, index))
+
+
+def _moves_rows(step: Any) -> bool:
+    return bool(step.dependencies()) and step.ndim == 2 and not isinstance(step, Blockwise)
+
+
+def _pandas(values: NDArray[Any], index: Any = None) -> Any:
+    return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index=index, copy=False)
+
+
+def _as_pandas(on_block: OnBlock, block: Any, partition_info: Any = None) -> Any:
+    return _pandas(on_block(block, (partition_info["number"],)), block.index)
+
+
+def _on_index_of(block: Any, results: Any) -> Any:
+    return results.set_axis(block.index)
+
+
+def _concatenated(blocks: list[list[Any]]) -> NDArray[Any]:
+    return np.concatenate([block.to_numpy() for block in blocks[0]])
