@@ -1,6 +1,7 @@
 #include "core/threads.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <atomic>
 #include <chrono>
@@ -8,7 +9,8 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
-#include <system_error>
+#include <new>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -48,6 +50,22 @@ bool spin_until(const Predicate& ready) {
   return false;
 }
 
+/// glibc allocates a loaded library's thread-local storage when a thread first uses it, and ends
+/// the process if it cannot. So each thread claims its own early: this library's, and the C++
+/// runtime's, which it would otherwise first need to throw `bad_alloc`.
+[[gnu::noinline]] void claim_thread_storage() {
+  [[maybe_unused]] const volatile bool alone = working_alone;
+  [[maybe_unused]] const volatile bool unwinding = std::current_exception() != nullptr;
+}
+
+/// The storage is small, but malloc asks the system for up to a megabyte at a time.
+bool has_room_for_thread_storage() {
+  constexpr std::size_t bytes = std::size_t{2} << 20U;
+  void* const room =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
+
 struct Cancelled : std::exception {};
 
 /// Runs one job at a time. The caller is worker 0, and never waits for a helper to wake up.
@@ -74,12 +92,33 @@ class Pool {
 
   /// Returns how many of the threads exist.
   int hire(int threads) {
+    while (hired_ < threads && start_helper(hired_)) ++hired_;
+    return std::min(hired_, threads);
+  }
+
+  /// Waits for the helper's answer, so that nothing else takes the room that it has found.
+  bool start_helper(int worker) {
+    std::unique_lock lock(mutex_);
+    accepted_.reset();
     try {
-      for (; hired_ < threads; ++hired_) std::thread(&Pool::serve, this, hired_).detach();
-    } catch (const std::system_error&) {
-      return hired_;
+      std::thread([this, worker] {
+        if (report_for_work()) serve(worker);
+      }).detach();
+    } catch (const std::exception&) {  // The system has no thread or no memory to give.
+      return false;
     }
-    return threads;
+    answered_.wait(lock, [&] { return accepted_.has_value(); });
+    return accepted_ == true;
+  }
+
+  /// A new helper declines if its first use of thread-local storage might end the process.
+  bool report_for_work() {
+    const bool accepted = has_room_for_thread_storage();
+    if (accepted) claim_thread_storage();
+    const std::scoped_lock lock(mutex_);
+    accepted_ = accepted;
+    answered_.notify_one();
+    return accepted;
   }
 
   void post(Index tasks, int threads, detail::TaskFunction function, const void* body) {
@@ -129,7 +168,7 @@ class Pool {
     }
   }
 
-  [[noreturn]] void serve(int worker) {
+  [[noreturn, gnu::noinline]] void serve(int worker) {
     // A helper's long tasks end early once the job has failed or been interrupted.
     static thread_local const Pool* const employer = this;
     const InterruptScope scope([] {
@@ -157,6 +196,8 @@ class Pool {
   std::atomic<std::uint64_t> job_{0};
   std::mutex mutex_;
   std::condition_variable posted_;
+  std::condition_variable answered_;
+  std::optional<bool> accepted_;
   int hired_ = 1;
   std::atomic<int> threads_{0};
   std::atomic<int> inside_{0};
@@ -166,11 +207,11 @@ class Pool {
   std::atomic<bool> failed_{false};
 };
 
-/// Pools are never destroyed: their threads outlive static destructors, and after a fork the
-/// child has the old pool's locks without its threads.
+/// The pool is never destroyed, since its threads outlive static destructors. A forked child has
+/// its locks without its threads, and so starts anew, in place: there may be no memory to be had.
 Pool& pool() {
-  static Pool* current = [] {
-    pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
+  static Pool* const current = [] {
+    pthread_atfork(nullptr, nullptr, [] { new (current) Pool; });
     return new Pool;
   }();
   return *current;
@@ -184,10 +225,12 @@ bool work_alone(bool alone) { return std::exchange(working_alone, alone); }
 
 void set_thread_count(int count) {
   pool();  // Made now, so that no later fork can catch another thread making it.
+  claim_thread_storage();
   thread_limit = std::clamp(count, 1, max_threads);
 }
 
 void detail::run_tasks(Index tasks, double cycles, TaskFunction function, const void* body) {
+  claim_thread_storage();
   const auto threads =
       static_cast<int>(std::min({static_cast<double>(thread_count()), static_cast<double>(tasks),
                                  cycles / cycles_per_thread}));
