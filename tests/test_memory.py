@@ -1,9 +1,12 @@
 """Requests that cannot fit are refused with their size, in a process whose memory is capped."""
 
+import contextlib
 import multiprocessing
+import os
 import re
 import resource
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from scipy import sparse
 
 import estimators
 import mlopt
+from mlopt import _mlopt_core
 from mlopt._base import memory
 
 CAP = 4 * 2**30
@@ -69,10 +73,73 @@ def test_the_error_gives_the_size(name, capped_process):
     assert re.match(r"Unable to allocate [\d,.]+ [MGT]iB", message)
 
 
-def test_a_containers_limit_counts(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "_CONTROL_GROUP", tmp_path)
-    (tmp_path / "memory.max").write_text("max\n")
-    memory.require_memory(2**30, "a test")
-    (tmp_path / "memory.max").write_text(f"{2**29}\n")
-    with pytest.raises(MemoryError, match=r"1\.0 GiB for a test.*0\.5 GiB"):
+def nearly_capped_fits():
+    """The exit codes of forked fits, whose caps leave little but a helper thread's stack."""
+    stack = resource.getrlimit(resource.RLIMIT_STACK)[0]
+    stack = 2**21 if stack == resource.RLIM_INFINITY else stack
+    rows, codes = ROWS[:20_000], set()
+    _mlopt_core.set_thread_count(2)
+    for spare in [*range(stack - 2**16, stack + 2**17, 2**12), stack + 2**22]:
+        if (child := os.fork()) == 0:
+            pages = int(Path("/proc/self/statm").read_text().split()[0])
+            resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + spare,) * 2)
+            try:
+                mlopt.SGDRegressor(max_iter=1, tol=None).fit(rows, rows[:, 0])
+                os._exit(0)
+            finally:
+                os._exit(0 if isinstance(sys.exception(), MemoryError) else 1)
+        codes.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    return codes
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_cap_that_a_new_thread_just_fits_under_does_not_end_the_process(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # Or its stacks would be there to reuse.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply_async(nearly_capped_fits).get(timeout=120) == {0}
+
+
+V2 = "30 20 0:26 {top} {point} rw shared:4 - cgroup2 cgroup2 rw"
+V1 = "31 20 0:27 {top} {point} rw - cgroup cgroup rw,memory"
+HALF, TWO, NONE = str(2**29), str(2**31), str(2**63 - 4096)
+
+
+@pytest.mark.parametrize(
+    ("mount", "top", "membership", "limits", "refused"),
+    [
+        (V2, "/", "0::/", {".": HALF}, True),
+        (V2, "/", "0::/", {".": "max", "child": HALF}, False),
+        (V2, "/", "0::/jobs/7", {"jobs": TWO, "jobs/7": HALF}, True),
+        (V2, "/", "0::/jobs/7/step", {"jobs": HALF, "jobs/7": TWO, "jobs/7/step": "max"}, True),
+        (V2, "/", "0::/jobs/7", {"jobs/7": TWO, "jobs/8": HALF, "..": HALF}, False),
+        (V2, "/", "0::/a:b", {"a:b": HALF}, True),
+        (V2, "/", "0::/../other", {".": HALF}, False),
+        (V1, "/", "5:cpu:/\n4:hugetlb,memory:/jobs/7\n0::/", {"jobs": HALF, "jobs/7": NONE}, True),
+        (V1, "/", "5:cpu:/jobs\n4:memory:/", {".": NONE, "jobs": HALF}, False),
+        (V1, "/docker/1f", "4:memory:/docker/1f", {".": HALF}, True),
+        (V1, "/docker/1f", "4:memory:/docker/1f/unit", {".": TWO, "unit": HALF}, True),
+        (V1, "/docker/1f", "4:memory:/docker/2e", {".": HALF}, False),
+    ],
+)
+def test_limits_follow_the_own_control_group_and_its_ancestors(
+    mount, top, membership, limits, refused, tmp_path, monkeypatch
+):
+    point = tmp_path / "control groups"
+    for group, limit in limits.items():
+        (point / group).mkdir(parents=True, exist_ok=True)
+        name = "memory.max" if mount == V2 else "memory.limit_in_bytes"
+        (point / group / name).write_text(f"{limit}\n")
+    line = mount.format(top=top, point=str(point).replace(" ", r"\040"))
+    (tmp_path / "mountinfo").write_text(f"20 1 8:1 / / rw - ext4 /dev/sda1 rw\n{line}\n")
+    (tmp_path / "cgroup").write_text(f"{membership}\n")
+    monkeypatch.setattr(memory, "_PROCESS", tmp_path)
+    refusal = pytest.raises(MemoryError, match=r"1\.0 GiB for a test.*0\.5 GiB")
+    with refusal if refused else contextlib.nullcontext():
         memory.require_memory(2**30, "a test")
+
+
+def test_without_control_groups_the_machines_memory_is_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "_PROCESS", tmp_path)
+    memory.require_memory(2**27, "a test")
+    with pytest.raises(MemoryError, match="for a test"):
+        memory.require_memory(2**60, "a test")
