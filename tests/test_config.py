@@ -46,6 +46,12 @@ def test_the_same_bits_on_any_number_of_threads(data):
     assert len(outcomes) == 1
 
 
+@pytest.mark.parametrize("user_api", [None, "mlopt", "blas", "openmp"])
+def test_which_limits_reach_the_pool(user_api):
+    with threadpoolctl.threadpool_limits(3, "mlopt"), threadpoolctl.threadpool_limits(1, user_api):
+        assert _mlopt_core.thread_count() == (1 if user_api in (None, "mlopt") else 3)
+
+
 def test_fits_from_several_python_threads():
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(fingerprint, [X] * 8)) == {fingerprint()}
