@@ -1,4 +1,8 @@
+import copy
+import inspect
+import io
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +23,44 @@ def test_pickles_name_only_public_classes():
     assert b"mlopt._" not in stored
     assert b"mlopt.cluster" not in stored
     assert pickle.loads(stored).model.result_.success
+
+
+CLASSES = [one for name in mlopt.__all__ if isinstance(one := getattr(mlopt, name), type)]
+
+
+class Subclass(mlopt.KMeans):
+    pass
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_a_public_class_shows_its_source_and_is_stored_under_its_public_name(kind):
+    assert re.search(rf"^class {kind.__name__}\b", inspect.getsource(kind), re.MULTILINE)
+    modules = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module)
+            return super().find_class(module, name)
+
+    for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+        stored = pickle.dumps(object.__new__(kind), protocol)
+        assert type(Recorder(io.BytesIO(stored)).load()) is kind
+    assert {module for module in modules if "mlopt" in module} == {"mlopt"}
+
+
+def test_a_subclass_is_stored_as_itself():
+    for duplicate in (copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))):
+        model = duplicate(Subclass(5))
+        assert (type(model), model.n_clusters) == (Subclass, 5)
+
+
+@pytest.mark.parametrize("name", ["young_streams_1", "young_streams_2"])
+def test_streams_of_a_few_rows_go_on_as_they_would_have(name):
+    """The files hold `X`, y, models of its first three rows, and their predictions after three
+    more. They are never to be written again."""
+    rows, y, cases = pickle.loads((STORED / f"{name}.pickle").read_bytes())
+    for model, predictions in cases:
+        assert_allclose(model.partial_fit(rows[3:6], y[3:6]).predict(rows), predictions, atol=1e-5)
 
 
 def test_format_1_still_opens():

@@ -1,4 +1,5 @@
 #include "bindings/bindings.hpp"
+#include "bindings/checks.hpp"
 #include "descent/kernels.hpp"
 #include "descent/stochastic_descent.hpp"
 
@@ -13,11 +14,15 @@ Array<double> column_statistics(const Rows& rows) {
 }
 
 Array<double> sampled_columns(const Rows& rows, const Array<Index>& wanted, Index count) {
+  require(std::all_of(wanted.data(), wanted.data() + wanted.size(),
+                      [&](Index column) { return column >= 0 && column < rows.table.columns; }),
+          "The columns to sample must be X's.");
   return to_array(descent_kernels().sampled_columns(
       rows.table, {wanted.data(), wanted.data() + wanted.size()}, count));
 }
 
 Array<double> class_probabilities(const Array<double>& scores, bool logistic) {
+  require(scores.ndim() == 2 && scores.shape(1) > 0, "There must be a score for each class.");
   const Index rows = scores.shape(0);
   const Index planes = scores.shape(1);
   Array<double> output({rows, std::max<Index>(planes, 2)});
@@ -44,36 +49,58 @@ Array<double> unpacked(const Layout& layout, const std::vector<Values>& planes) 
   return result;
 }
 
-py::dict descend_planes(const Rows& rows, const Array<double>& targets, const py::object& validate,
-                        const py::object& observer, const py::kwargs& arguments) {
-  const Fields given(arguments);
-  const auto schedule = static_cast<Schedule>(given.whole("schedule"));
-  const bool intercept = given.flag("intercept");
-  const Layout layout(rows.table, given.values("centres"), given.values("scales"),
-                      intercept && schedule <= Schedule::streaming ? 1 : 0);
-  const auto packed = [&](const char* name, Index row = 0) {
-    return layout.packed(given.array(name).data() + (row * (layout.columns() + 1)));
+PlaneProblem to_plane_problem(const Rows& rows, const Array<double>& targets, const Layout& layout,
+                              const Fields& given) {
+  require_shape(targets, {rows.table.rows}, "y");
+  const Index planes = std::max<Index>(given.array("classes").size(), 1);
+  const auto packed = [&](const char* name) {
+    return layout.packed(shaped(given, name, {layout.columns() + 1}).data());
   };
-  const PlaneProblem problem{.table = rows.table,
-                             .weights = rows.weights,
-                             .weight_factor = given.number("weight_factor"),
-                             .targets = targets.data(),
-                             .classes = given.values("classes"),
-                             .layout = layout,
-                             .loss = to_loss(given),
-                             .ridge = packed("ridge"),
-                             .lasso = packed("lasso"),
-                             .means = packed("means"),
-                             .variances = packed("variances")};
+  return {.table = rows.table,
+          .weights = rows.weights,
+          .weight_factor = given.number("weight_factor"),
+          .targets = targets.data(),
+          .classes = given.values("classes"),
+          .class_weights = to_vector(shaped(given, "class_weights", {planes})),
+          .mean_weights = to_vector(shaped(given, "mean_weights", {planes})),
+          .layout = layout,
+          .loss = to_loss(given),
+          .ridge = packed("ridge"),
+          .lasso = packed("lasso"),
+          .means = packed("means"),
+          .variances = packed("variances")};
+}
+
+/// One for each of the problem's planes, from the state that a model has carried.
+std::vector<Learner> to_learners(const PlaneProblem& problem, const Fields& given) {
+  const Layout& layout = problem.layout;
+  const Index count = std::ssize(problem.class_weights);
+  const Array<double> planes = shaped(given, "planes", {count, layout.columns() + 1});
+  const Array<double> averages = shaped(given, "averages", {count, layout.columns() + 1});
+  const Array<double> curvatures = shaped(given, "curvatures", {count});
   std::vector<Learner> learners;
-  for (const double curvature : given.values("curvatures")) {
-    learners.push_back({.plane = packed("planes", std::ssize(learners)),
-                        .average = packed("averages", std::ssize(learners)),
+  learners.reserve(count);
+  for (Index number = 0; number < count; ++number) {
+    learners.push_back({.plane = layout.packed(planes.data(number)),
+                        .average = layout.packed(averages.data(number)),
                         .steps = given.number("steps"),
-                        .curvature = curvature,
+                        .curvature = curvatures.at(number),
                         .rate = given.number("rate"),
                         .paid = {}});
   }
+  return learners;
+}
+
+py::dict descend_planes(const Rows& rows, const Array<double>& targets, const py::object& validate,
+                        const py::object& observer, const py::kwargs& arguments) {
+  const Fields given(arguments);
+  const Schedule schedule = numbered(given.whole("schedule"), Schedule::passive_aggressive_2);
+  const bool intercept = given.flag("intercept");
+  const Layout layout(rows.table, to_vector(shaped(given, "centres", {rows.table.columns})),
+                      to_vector(shaped(given, "scales", {rows.table.columns})),
+                      intercept && schedule <= Schedule::streaming ? 1 : 0);
+  const PlaneProblem problem = to_plane_problem(rows, targets, layout, given);
+  std::vector<Learner> learners = to_learners(problem, given);
   StochasticOptions options{
       .epoch = {.schedule = schedule,
                 .shuffle = given.flag("shuffle"),

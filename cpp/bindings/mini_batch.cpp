@@ -1,8 +1,10 @@
 #include "cluster/mini_batch.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "bindings/checks.hpp"
 #include "bindings/cluster_passes.hpp"
 #include "cluster/stream.hpp"
 
@@ -56,11 +58,27 @@ py::dict start(const Rows& rows, const KMeansOptions& options, Index size) {
       without_gil([&] { return first_clusters(rows.table, rows.weights, options, size); }));
 }
 
+/// The clusters that a model has carried from earlier batches.
+Summary carried_clusters(const py::dict& state, Index columns) {
+  const Fields given(state);
+  const Index count = given.array("weights").size();
+  require(count > 0, "cluster_centers_ must have rows.");
+  require_shape(given.array("means"), {count, columns}, "cluster_centers_");
+  require_shape(given.array("scatters"), {count}, "The clusters' scatters");
+  Summary clusters = to_summary(state);
+  for (Index i = 0; i < count; ++i) {
+    require(
+        clusters.weights[i] >= 0 && std::isfinite(clusters.weights[i] + clusters.scatters[i]),
+        "The clusters' weights must not be negative, and they and the scatters must be finite.");
+  }
+  return clusters;
+}
+
 py::dict absorb(const Rows& rows, const py::dict& state, std::uint64_t seed,
                 const py::kwargs& arguments) {
   const Fields fields(arguments);
   const double starved_share = fields.number("starved_share");
-  Summary clusters = to_summary(state);
+  Summary clusters = carried_clusters(state, rows.table.columns);
   Random random(seed);
   const Absorbed absorbed = without_gil(
       [&] { return absorb_batch(clusters, rows.table, rows.weights, starved_share, random); });

@@ -1,7 +1,7 @@
-#include <stdexcept>
 #include <utility>
 
 #include "bindings/bindings.hpp"
+#include "bindings/checks.hpp"
 #include "descent/kernels.hpp"
 #include "descent/training.hpp"
 
@@ -10,55 +10,78 @@ namespace {
 
 using namespace py::literals;
 
-Layers to_layers(const py::handle& arrays) {
-  Layers layers;
-  for (const py::handle array : arrays) layers.push_back(to_matrix(array.cast<Array<double>>()));
-  return layers;
-}
-
 py::list to_list(Layers layers) {
   py::list arrays;
   for (Matrix& layer : layers) arrays.append(to_array(std::move(layer)));
   return arrays;
 }
 
-/// Users can replace a model's weights, and the kernels trust their shapes.
-Layers checked_layers(const py::handle& arrays, Index inputs) {
-  Layers layers = to_layers(arrays);
-  for (const Matrix& layer : layers) {
-    if (layer.rows() != inputs + 1)
-      throw std::invalid_argument("Each of coefs_ must have a row for each of its inputs.");
-    inputs = layer.columns();
+/// Each layer takes the outputs of the one before.
+Layers to_layers(const py::list& arrays, Index inputs) {
+  require(!arrays.empty(), "coefs_ must have a layer.");
+  Layers layers;
+  for (const py::handle one : arrays) {
+    const auto array = one.cast<Array<double>>();
+    require(array.ndim() == 2 && array.shape(0) == inputs + 1 && array.shape(1) > 0,
+            "Each of coefs_ must have a row for each of its inputs, and a column for each unit.");
+    layers.push_back(to_matrix(array));
+    inputs = array.shape(1);
   }
   return layers;
 }
 
-Architecture to_architecture(const Fields& given) {
-  return {.activation = static_cast<Activation>(given.whole("activation")),
-          .output = static_cast<Output>(given.whole("output"))};
+/// One of the optimiser's moments, which has a value for each weight.
+Layers to_optimiser_moment(const py::list& arrays, const Layers& layers) {
+  require(arrays.size() == layers.size(), "The optimiser's state must have each of the layers.");
+  Layers moment;
+  for (const Matrix& layer : layers) {
+    const auto array = arrays[moment.size()].cast<Array<double>>();
+    require_shape(array, {layer.rows(), layer.columns()}, "A layer of the optimiser's state");
+    moment.push_back(to_matrix(array));
+  }
+  return moment;
 }
 
-NetworkProblem to_problem(const Rows& rows, const Array<float>& targets,
+Architecture to_architecture(const Fields& given) {
+  return {.activation = numbered(given.whole("activation"), Activation::relu),
+          .output = numbered(given.whole("output"), Output::softmax)};
+}
+
+NetworkProblem to_problem(const Rows& rows, const Array<float>& targets, const Layers& layers,
                           const py::kwargs& arguments) {
   const Fields given(arguments);
-  return {.table = rows.table,
+  const Table& table = rows.table;
+  const Architecture architecture = to_architecture(given);
+  const Index outputs = layers.back().columns();
+  if (architecture.output == Output::softmax) {
+    require_class_numbers(targets, table.rows, outputs);
+  } else {
+    require(targets.size() == table.rows * outputs, "y must have a value for each row and output.");
+  }
+  auto penalties = arguments["penalties"].cast<std::vector<Values>>();
+  require(std::ranges::equal(penalties, layers, {}, std::ranges::ssize, &Matrix::rows),
+          "There must be a penalty for each row of each layer.");
+  return {.table = table,
           .weights = rows.weights,
           .weight_factor = given.number("weight_factor"),
           .targets = targets.data(),
-          .layout = Layout(rows.table, given.values("centres"), given.values("scales"), 1),
-          .architecture = to_architecture(given),
-          .penalties = arguments["penalties"].cast<std::vector<Values>>()};
+          .layout = Layout(table, to_vector(shaped(given, "centres", {table.columns})),
+                           to_vector(shaped(given, "scales", {table.columns})), 1),
+          .architecture = architecture,
+          .penalties = std::move(penalties)};
 }
 
 py::dict train(const Rows& rows, const Array<float>& targets, const py::list& layers,
                const py::object& validate, const py::object& observer,
                const py::kwargs& arguments) {
   const Fields given(arguments);
-  const NetworkProblem problem = to_problem(rows, targets, arguments);
-  NetworkState state{.layers = checked_layers(layers, rows.table.columns),
-                     .first = to_layers(arguments["first"]),
-                     .second = to_layers(arguments["second"]),
+  NetworkState state{.layers = to_layers(layers, rows.table.columns),
+                     .first = {},
+                     .second = {},
                      .steps = given.whole("steps")};
+  state.first = to_optimiser_moment(arguments["first"], state.layers);
+  if (given.flag("adam")) state.second = to_optimiser_moment(arguments["second"], state.layers);
+  const NetworkProblem problem = to_problem(rows, targets, state.layers, arguments);
   TrainingOptions options{.optimiser = {.adam = given.flag("adam"),
                                         .rate = given.number("rate"),
                                         .first_decay = given.number("first_decay"),
@@ -86,6 +109,7 @@ py::dict train(const Rows& rows, const Array<float>& targets, const py::list& la
   Progress progress = to_progress(observer);
   const auto seed = arguments["seed"].cast<std::uint64_t>();
   const Index batch_size = given.whole("batch_size");
+  require(batch_size > 0, "batch_size must be at least 1.");
   const Status status = without_gil([&] {
     const auto passes = descent_kernels().network_passes(problem, state, batch_size);
     state = {};  // The passes have their own copy.
@@ -103,9 +127,9 @@ py::dict train(const Rows& rows, const Array<float>& targets, const py::list& la
 
 py::tuple differentiate(const Rows& rows, const Array<float>& targets, const py::list& layers,
                         const py::kwargs& arguments) {
-  const NetworkProblem problem = to_problem(rows, targets, arguments);
   const NetworkState state{
-      .layers = checked_layers(layers, rows.table.columns), .first = {}, .second = {}};
+      .layers = to_layers(layers, rows.table.columns), .first = {}, .second = {}};
+  const NetworkProblem problem = to_problem(rows, targets, state.layers, arguments);
   Layers gradient;
   for (const Matrix& layer : state.layers) gradient.emplace_back(layer.rows(), layer.columns());
   const double value = without_gil([&] {
@@ -118,7 +142,7 @@ py::tuple differentiate(const Rows& rows, const Array<float>& targets, const py:
 
 Array<double> predict_network(const Rows& rows, const py::list& arrays,
                               const py::kwargs& arguments) {
-  const Layers layers = checked_layers(arrays, rows.table.columns);
+  const Layers layers = to_layers(arrays, rows.table.columns);
   const Architecture architecture = to_architecture(Fields(arguments));
   Array<double> output({rows.table.rows, layers.back().columns()});
   double* const values = output.mutable_data();

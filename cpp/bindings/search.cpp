@@ -1,4 +1,5 @@
 #include "bindings/bindings.hpp"
+#include "bindings/checks.hpp"
 #include "search/classifier.hpp"
 #include "search/function_landscape.hpp"
 #include "search/kernels.hpp"
@@ -10,7 +11,7 @@ using namespace py::literals;
 
 SearchOptions to_search_options(int strategy, Index perturbations, double step,
                                 Index max_evaluations) {
-  return {.strategy = static_cast<Strategy>(strategy),
+  return {.strategy = numbered(strategy, Strategy::markov_chain),
           .perturbations = perturbations,
           .descent = {.step = step, .max_evaluations = max_evaluations}};
 }
@@ -24,10 +25,13 @@ py::dict to_dict(const SearchReport& report, Index evaluations, Progress& progre
 py::tuple classify(const Rows& rows, const Array<std::int32_t>& labels, Index classes, int loss,
                    double penalty, const SearchOptions& search, std::uint64_t seed,
                    const py::object& observer) {
+  require(classes >= 2, "There must be at least 2 classes.");
+  require_class_numbers(labels, rows.table.rows, classes);
   const LabelledRows problem{
       .table = rows.table, .weights = rows.weights, .labels = labels.data(), .classes = classes};
-  const ClassifierOptions options{
-      .loss = {.kind = static_cast<MarginLoss::Kind>(loss)}, .penalty = penalty, .search = search};
+  const ClassifierOptions options{.loss = {.kind = numbered(loss, MarginLoss::Kind::sigmoid)},
+                                  .penalty = penalty,
+                                  .search = search};
   Progress progress = to_progress(observer);
   Values scales;
   const ClassifierReport report = without_gil([&] {
@@ -43,6 +47,8 @@ py::tuple classify(const Rows& rows, const Array<std::int32_t>& labels, Index cl
 py::tuple minimise(const py::function& function, const Array<double>& start,
                    const Array<double>& lower, const Array<double>& upper,
                    const SearchOptions& options, std::uint64_t seed, const py::object& observer) {
+  require_shape(lower, {start.size()}, "The lower bounds");
+  require_shape(upper, {start.size()}, "The upper bounds");
   const BoundedFunction problem{
       .function = [&](const Values& x) { return function(to_array(x)).cast<double>(); },
       .lower = to_vector(lower),

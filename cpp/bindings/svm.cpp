@@ -1,6 +1,5 @@
-#include <stdexcept>
-
 #include "bindings/bindings.hpp"
+#include "bindings/checks.hpp"
 #include "svm/decomposition.hpp"
 #include "svm/kernels.hpp"
 #include "svm/tube_solver.hpp"
@@ -10,16 +9,16 @@ namespace {
 
 using namespace py::literals;
 
-SupportProblem to_problem(const Fields& given) {
-  return {.targets = given.values("targets"),
-          .limits = given.values("limits"),
+SupportProblem to_problem(const Fields& given, Index rows) {
+  return {.targets = to_vector(shaped(given, "targets", {rows})),
+          .limits = to_vector(shaped(given, "limits", {rows})),
           .epsilon = given.number("epsilon"),
           .tolerance = given.number("tolerance"),
           .max_iterations = given.whole("max_iterations")};
 }
 
 Kernel to_kernel(const Fields& given) {
-  return {.kind = static_cast<Kernel::Kind>(given.whole("kind")),
+  return {.kind = numbered(given.whole("kind"), Kernel::Kind::precomputed),
           .gamma = given.number("gamma"),
           .offset = given.number("offset"),
           .degree = given.whole("degree")};
@@ -38,13 +37,13 @@ py::dict fit_linear(const Rows& rows, const py::object& observer, const py::kwar
   const double epsilon = given.number("epsilon");
   const TubeProblem problem{
       .table = rows.table,
-      .layout = Layout(rows.table, given.values("centres"), Values(rows.table.columns, 1.0),
-                       given.flag("intercept") ? 1 : 0),
+      .layout = Layout(rows.table, to_vector(shaped(given, "centres", {rows.table.columns})),
+                       Values(rows.table.columns, 1.0), given.flag("intercept") ? 1 : 0),
       .loss =
           given.flag("squared")
               ? Loss{.dead_zone = epsilon, .softness = 0.5}
               : Loss{.dead_zone = epsilon, .softness = 0, .least_slope = -1, .greatest_slope = 1},
-      .support = to_problem(given),
+      .support = to_problem(given, rows.table.rows),
       .spread = given.number("spread")};
   Progress progress = to_progress(observer);
   SupportReport report = without_gil(
@@ -59,8 +58,10 @@ py::dict fit_linear(const Rows& rows, const py::object& observer, const py::kwar
 
 py::dict fit_kernel(const Rows& rows, const py::object& observer, const py::kwargs& arguments) {
   const Fields given(arguments);
-  const SupportProblem problem = to_problem(given);
+  const SupportProblem problem = to_problem(given, rows.table.rows);
   const Kernel kernel = to_kernel(given);
+  require(kernel.kind != Kernel::Kind::precomputed || rows.table.rows == rows.table.columns,
+          "A precomputed kernel must be square.");
   const Index cache_bytes = given.whole("cache_bytes");
   const double violation = given.number("violation");
   Progress progress = to_progress(observer);
@@ -74,10 +75,11 @@ py::dict fit_kernel(const Rows& rows, const py::object& observer, const py::kwar
 
 Array<double> predict_kernel(const Rows& rows, const Rows& vectors,
                              const Array<double>& coefficients, const py::kwargs& arguments) {
-  if (coefficients.size() != vectors.table.rows || vectors.table.columns != rows.table.columns)
-    throw std::invalid_argument(
-        "support_vectors_ must have X's columns, and a row for each of dual_coef_.");
+  require(coefficients.size() == vectors.table.rows && vectors.table.columns == rows.table.columns,
+          "support_vectors_ must have X's columns, and a row for each of dual_coef_.");
   const Kernel kernel = to_kernel(Fields(arguments));
+  require(kernel.kind != Kernel::Kind::precomputed && vectors.table.sparse() == rows.table.sparse(),
+          "Kernel sums need a kernel function, and tables that are both dense or both sparse.");
   const Values amounts = to_vector(coefficients);
   Values output(rows.table.rows);
   without_gil([&] {

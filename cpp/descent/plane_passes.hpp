@@ -22,6 +22,10 @@ struct PlaneProblem {
   const double* targets = nullptr;
   /// For each plane, the class whose target is 1 while the others' is -1. Empty for numbers.
   Values classes;
+  /// For each plane, a factor on the weights of its own class's rows, and the mean weight that
+  /// results. Neither affects the other planes.
+  Values class_weights;
+  Values mean_weights;
   Layout layout;
   Loss loss;
   /// In the packed order, as are the packed columns' means and variances.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/errors.hpp"
 #include "descent/gap.hpp"
@@ -10,14 +9,12 @@
 namespace mlopt {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// What the driver knows of one plane.
 struct Record {
   Values best;
   /// At `best`, or estimated from an epoch's own losses if `measured` is false.
-  double objective = infinity;
-  double gap = infinity;
+  double objective = HUGE_VAL;
+  double gap = HUGE_VAL;
   bool measured = false;
   /// Of the best constant prediction that was at hand.
   double baseline = 0;
@@ -26,7 +23,7 @@ struct Record {
   /// The last plane that was measured, and the loss's gradient there.
   Values plane;
   Values gradient;
-  double last = infinity;
+  double last = HUGE_VAL;
   double caution = 1;
   Patience patience;
 };
@@ -39,11 +36,11 @@ double greatest_rate(const PlaneProblem& problem) {
   double total = 0;
   for (Index i = 0; i < std::ssize(problem.ridge); ++i) {
     if (problem.variances[i] == 0) continue;
-    if (problem.ridge[i] == 0) return infinity;
+    if (problem.ridge[i] == 0) return HUGE_VAL;
     logarithms += problem.variances[i] * std::log(problem.ridge[i]);
     total += problem.variances[i];
   }
-  if (total == 0) return infinity;
+  if (total == 0) return HUGE_VAL;
   return (problem.loss.smooth() ? 2 : 1) * std::exp(-logarithms / total) /
          static_cast<double>(problem.table.rows);
 }
@@ -59,7 +56,7 @@ class StochasticDescent {
         records_(learners.size()),
         automatic_(options.epoch.schedule == Schedule::variance_reduced),
         sparse_answer_(std::ranges::max(problem.lasso) > 0),
-        greatest_rate_(automatic_ ? greatest_rate(problem) : infinity),
+        greatest_rate_(automatic_ ? greatest_rate(problem) : HUGE_VAL),
         validation_(options.patience) {
     for (Index number = 0; number < std::ssize(learners); ++number) {
       const double level = learners[number].plane[problem.layout.positions.back()];
@@ -68,7 +65,7 @@ class StochasticDescent {
       records_[number].baseline = start.loss;
       records_[number].patience = options.patience;
       if (learners[number].curvature == 0)
-        learners[number].curvature = curvature(start, start.loss, 1);
+        learners[number].curvature = curvature(number, start, start.loss, 1);
     }
   }
 
@@ -116,8 +113,9 @@ class StochasticDescent {
   }
 
   /// Exact for the squared loss, and of the right size and units for the others.
-  static double curvature(const PlaneSummary& summary, double objective, double otherwise) {
-    const double ratio = summary.squared_slope / (2 * objective);
+  [[nodiscard]] double curvature(Index number, const PlaneSummary& summary, double objective,
+                                 double otherwise) const {
+    const double ratio = problem_.mean_weights[number] * summary.squared_slope / (2 * objective);
     return ratio > 1e-200 && ratio < 1e200 ? ratio : otherwise;
   }
 
@@ -167,7 +165,8 @@ class StochasticDescent {
       Record& record = records_[number];
       const double objective = summaries[number].loss + penalty(*planes[number]);
       if (keep_best) adapt(number, summaries[number], objective);
-      const double bend = curvature(summaries[number], objective, learners_[number].curvature);
+      const double bend =
+          curvature(number, summaries[number], objective, learners_[number].curvature);
       const double found_gap = estimate_gap(problem_, options_.epoch.intercept, summaries[number],
                                             *planes[number], bend) *
                                flatness(problem_, record.plane, record.gradient, *planes[number],
@@ -186,20 +185,23 @@ class StochasticDescent {
 
   /// On a wide table, longer steps end on smaller slopes, which would call for longer steps without
   /// end. The squared losses are safe from that, since their curvature is constant.
-  [[nodiscard]] double least_curvature(const Record& record, const PlaneSummary& summary,
+  [[nodiscard]] double least_curvature(Index number, const PlaneSummary& summary,
                                        double objective) const {
-    if (problem_.loss.logistic) return 0.4 * std::min({objective, record.objective, 0.25});
+    const Record& record = records_[number];
+    const double weight = problem_.mean_weights[number];
+    if (problem_.loss.logistic) return 0.4 * std::min({objective, record.objective, 0.25 * weight});
     if (problem_.loss.smooth() || objective == 0) return 0;
-    const double share = summary.loss / objective;
+    const double share = weight * summary.loss / objective;
     return share * share / (40 * std::max(record.baseline, objective));
   }
 
   void adapt(Index number, const PlaneSummary& summary, double objective) {
     Record& record = records_[number];
     Learner& learner = learners_[number];
-    learner.curvature = std::max(std::clamp(curvature(summary, objective, learner.curvature),
-                                            learner.curvature / 4, learner.curvature * 4),
-                                 least_curvature(record, summary, objective));
+    learner.curvature =
+        std::max(std::clamp(curvature(number, summary, objective, learner.curvature),
+                            learner.curvature / 4, learner.curvature * 4),
+                 least_curvature(number, summary, objective));
     record.caution =
         objective > record.last ? record.caution * 0.7 : std::min(1.0, record.caution * 1.1);
     record.last = objective;

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <stdexcept>
 
 namespace mlopt {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 /// A search that goes this many scales from its start has found no minimum.
 constexpr double farthest = 1e30;
 
@@ -63,7 +61,7 @@ class FunctionLandscape final : public Landscape {
   [[nodiscard]] double negligible(double gained) const override {
     return std::isfinite(gained) ? tolerance_ * gained : 0;
   }
-  [[nodiscard]] double floor() const override { return diverged() ? infinity : -infinity; }
+  [[nodiscard]] double floor() const override { return diverged() ? HUGE_VAL : -HUGE_VAL; }
 
   void shape(Direction& direction) const override {
     for (auto& [coordinate, rate] : direction) rate *= scales_[coordinate];
@@ -117,7 +115,7 @@ class FunctionLandscape final : public Landscape {
     for (Index i = 0; i < std::ssize(start_); ++i) {
       if (std::abs(here_.x[i] - start_[i]) > farthest * scales_[i]) return true;
     }
-    return here_.value == -infinity;
+    return here_.value == -HUGE_VAL;
   }
 
  private:
@@ -139,10 +137,10 @@ class FunctionLandscape final : public Landscape {
     for (Index i = 0; i < std::ssize(x); ++i)
       x[i] = std::clamp(x[i], problem_.lower[i], problem_.upper[i]);
     if (x == here_.x) return here_;
-    if (evaluations_ >= max_evaluations_) return {.x = std::move(x), .value = infinity};
+    if (evaluations_ >= max_evaluations_) return {.x = std::move(x), .value = HUGE_VAL};
     ++evaluations_;
     const double value = problem_.function(x);
-    return {.x = std::move(x), .value = std::isnan(value) ? infinity : value};
+    return {.x = std::move(x), .value = std::isnan(value) ? HUGE_VAL : value};
   }
 
   template <class Evaluate>

@@ -40,6 +40,14 @@ MLOPT_INLINE Doubles plane_targets(const PlaneProblem& problem, Index plane, Dou
   return targets == problem.classes[plane] ? broadcast(1.0) : broadcast(-1.0);
 }
 
+/// The rows' weights in one plane's objective.
+MLOPT_INLINE Doubles plane_weights(const PlaneProblem& problem, Index plane, Doubles targets,
+                                   Doubles weights) {
+  const double factor = problem.class_weights[plane];
+  if (factor == 1 || problem.classes.empty()) return weights;
+  return targets == problem.classes[plane] ? weights * factor : weights;
+}
+
 /// The values of some slots' rows, from an array with one for each row of the table.
 template <int Rows>
 MLOPT_INLINE Doubles values_at(const double* values, const ScaledRows<double>& rows, Index slot) {

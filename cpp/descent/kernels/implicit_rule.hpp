@@ -37,6 +37,7 @@ class ImplicitRule {
         memory_(memory),
         state_(4, problem.layout.size),
         squared_length_(mean_squared_length(problem)),
+        offset_((1 - problem.layout.constant) * learner.plane[problem.layout.positions.back()]),
         shards_(static_cast<double>(shards)),
         rate_(learner.rate * shards_) {
     const Index entries = problem.layout.head_width +
@@ -71,9 +72,11 @@ class ImplicitRule {
   /// Returns what the rows are multiplied by.
   template <int Rows>
   MLOPT_INLINE Doubles step(const Examples& examples, Index slot, Doubles dots) {
-    const Doubles weights = examples.weights_at<Rows>(slot);
-    const LossAt<double> at(problem_.loss, dots,
-                            plane_targets(problem_, number_, load(examples.targets.data() + slot)));
+    const Doubles targets = load(examples.targets.data() + slot);
+    const Doubles weights =
+        plane_weights(problem_, number_, targets, examples.weights_at<Rows>(slot));
+    const LossAt<double> at(problem_.loss, dots + offset_,
+                            plane_targets(problem_, number_, targets));
     const Doubles known =
         recalls() ? values_at<Rows>(memory_->slopes.data(), examples.rows, slot) : Doubles{};
     const Doubles rates = rate_ * weights;
@@ -170,9 +173,11 @@ class ImplicitRule {
     if (rows >= steps / 16 || seen_ == static_cast<double>(problem_.table.rows)) {
       const double loss = sum(losses_) - rated_loss_;
       const double squares = sum(squared_slopes_) - rated_squares_;
-      if (loss > 0 && squares > 0)
+      if (loss > 0 && squares > 0) {
+        const double curvature = problem_.mean_weights[number_] * squares / (2 * loss);
         learner_.curvature *=
-            std::pow(squares / (2 * loss) / learner_.curvature, rows / (rows + 30 + (steps / 4)));
+            std::pow(curvature / learner_.curvature, rows / (rows + 30 + (steps / 4)));
+      }
       rated_ = seen_;
       rated_loss_ += loss;
       rated_squares_ += squares;
@@ -188,6 +193,8 @@ class ImplicitRule {
   SlopeMemory* memory_;
   Matrix state_;
   double squared_length_;
+  /// An intercept that was given, and is not fitted.
+  double offset_;
   double shards_;
   double rate_;
   Index period_ = 0;

@@ -97,6 +97,7 @@ class MemoryPlanePasses final : public PlanePasses {
         targets[i] = problem_.targets[row + i];
         weights[i] = problem_.weights[row + i];
       }
+      weights = plane_weights(problem_, plane, targets, weights);
       const LossAt<double> at(problem_.loss, broadcast(prediction),
                               plane_targets(problem_, plane, targets));
       losses += weights * at.value();
@@ -158,10 +159,12 @@ class MemoryPlanePasses final : public PlanePasses {
     for_each_slot(
         0, examples.rows.size(), true, [&](auto together, Index slot) MLOPT_INLINE_LAMBDA {
           constexpr int rows = decltype(together)::value;
-          const Doubles weights = examples.weights_at<rows>(slot);
-          const LossAt<double> at(
-              problem_.loss, rows == 1 ? Doubles{amounts[slot]} : load(amounts + slot),
-              plane_targets(problem_, number, load(examples.targets.data() + slot)));
+          const Doubles targets = load(examples.targets.data() + slot);
+          const Doubles weights =
+              plane_weights(problem_, number, targets, examples.weights_at<rows>(slot));
+          const LossAt<double> at(problem_.loss,
+                                  rows == 1 ? Doubles{amounts[slot]} : load(amounts + slot),
+                                  plane_targets(problem_, number, targets));
           const Doubles slopes =
               recalls ? values_at<rows>(memories_[number].slopes.data(), examples.rows, slot)
                       : at.slope();

@@ -48,10 +48,12 @@ class ScheduledRule {
 
   template <int Rows>
   MLOPT_INLINE Doubles step(const Examples& examples, Index slot, Doubles dots) {
+    const Doubles targets = load(examples.targets.data() + slot);
     const LossAt<double> at(problem_.loss, (dots * scale_) + intercept_,
-                            plane_targets(problem_, number_, load(examples.targets.data() + slot)));
+                            plane_targets(problem_, number_, targets));
     const double loss = at.value()[0];
-    const double weight = examples.weights[slot];
+    const double weight =
+        plane_weights(problem_, number_, targets, examples.weights_at<1>(slot))[0];
     learner_.steps += 1;
     rate_ = rate();
     const double change = -weight * length(loss, examples.squared_lengths[slot]) * at.slope()[0];

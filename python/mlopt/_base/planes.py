@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import attribute_values, checked_classes, finite_values
 from mlopt._base.estimator import Estimator
 from mlopt._base.memory import require_memory
 from mlopt._base.result import Result
 from mlopt._base.scores import Classifier
-from mlopt._data import Table
+from mlopt._data import Table, check_structure
 
 
 class PlaneModel(Estimator):
@@ -19,18 +20,18 @@ class PlaneModel(Estimator):
     intercept_: Any
     result_: Result
 
-    def _dense_coefficients(self) -> NDArray[np.float64]:
-        return self.coef_
+    _MODEL: tuple[str, ...] = ("coef_", "intercept_")
 
     def _plane_values(self, X: Any) -> NDArray[np.float64]:
         """Rows by planes."""
         if self._is_read_by_column(X):
-            planes = np.atleast_2d(self._dense_coefficients())
-            values = X @ planes.T.astype(np.float64) + self.intercept_
+            check_structure(X, "X")
+            planes, intercepts = as_planes(self.coef_, self.intercept_, X.shape[1])
+            values = X @ planes.T.astype(np.float64) + intercepts
             if np.isfinite(values).all():  # Otherwise the kernels name the cause.
                 return np.asarray(values)
         table = self._table_like_training(X)
-        return plane_values(self._dense_coefficients(), self.intercept_, table)
+        return plane_values(self.coef_, self.intercept_, table)
 
     def _is_read_by_column(self, X: Any) -> bool:
         """Converting a CSC matrix would take several times as long as the product."""
@@ -46,6 +47,8 @@ class PlaneModel(Estimator):
 class PlaneClassifier(Classifier, PlaneModel):
     classes_: NDArray[Any]
 
+    _MODEL = ("coef_", "intercept_", "classes_")
+
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """For two classes, a score that is positive for the second. Otherwise, one for each."""
         scores = self._plane_values(X)
@@ -53,8 +56,10 @@ class PlaneClassifier(Classifier, PlaneModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest score."""
-        codes = predicted_codes(self._plane_values(X))
-        return self.classes_.take(codes)
+        scores = self._plane_values(X)
+        return np.asarray(
+            checked_classes(self.classes_, scores.shape[1]).take(predicted_codes(scores))
+        )
 
 
 def check_plane_memory(table: Table, n_planes: int) -> None:
@@ -63,9 +68,43 @@ def check_plane_memory(table: Table, n_planes: int) -> None:
     require_memory(n_bytes, f"{n_planes} plane(s) on {table.n_rows} x {table.n_columns} values")
 
 
-def plane_values(coefficients: NDArray[Any], intercepts: Any, table: Table) -> NDArray[np.float64]:
-    planes = np.atleast_2d(coefficients)
-    return _mlopt_core.predict_linear(table.rows, planes, np.zeros(len(planes)) + intercepts)
+def as_planes(coefficients: Any, intercepts: Any, n_columns: int) -> tuple[NDArray[Any], ...]:
+    """`coef_` with a row for each plane, and `intercept_` with a value for each."""
+    planes, levels = (
+        attribute_values("coef_", coefficients),
+        attribute_values("intercept_", intercepts),
+    )
+    if planes.ndim not in (1, 2) or planes.shape[-1] != n_columns or planes.size == 0:
+        raise ValueError(
+            f"coef_ must have as many columns as X, {n_columns}, got shape {planes.shape}."
+        )
+    planes = planes.reshape(-1, n_columns)
+    if levels.size == len(planes):
+        return planes, levels.ravel()
+    if levels.size != 1:
+        raise ValueError(
+            f"intercept_ must hold one value, or one for each of the {len(planes)} row(s) of "
+            f"coef_, got shape {levels.shape}."
+        )
+    return planes, levels.repeat(len(planes))
+
+
+def plane_values(coefficients: Any, intercepts: Any, table: Table) -> NDArray[np.float64]:
+    planes, levels = as_planes(coefficients, intercepts, table.n_columns)
+    try:
+        return _mlopt_core.predict_linear(table.rows, planes, levels)
+    except ValueError:
+        # The kernel blames X for any value that is not finite. Looking first would slow each call.
+        finite_values("coef_", planes)
+        finite_values("intercept_", levels)
+        raise
+
+
+def only_plane(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The predictions of a model that has one target."""
+    if values.shape[1] != 1:
+        raise ValueError(f"coef_ must have one row, got {values.shape[1]}.")
+    return values[:, 0]
 
 
 def predicted_codes(scores: NDArray[Any]) -> NDArray[Any]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import finite_values
 from mlopt._base.parameters import flag, non_negative, seed_from, whole_number
 from mlopt._base.progress import Callback, observing
 from mlopt._base.result import Result
@@ -146,9 +147,11 @@ class MiniBatchKMeans(CentreModel):
         """Take the rows of X as one more batch. The first needs at least `n_clusters` rows."""
         X, sample_weight = in_memory(X, sample_weight)
         source = MemorySource(self._table_to_continue(X), sample_weight)
-        if "n_steps_" in self.__dict__:
-            seed, steps, dtype = self._seed, self.n_steps_, self.cluster_centers_.dtype
-            clusters = self._clusters_so_far()
+        if "cluster_centers_" in self.__dict__:
+            clusters = self._clusters_so_far(source.table.n_columns)
+            seed = self._seed if "_seed" in self.__dict__ else seed_from(self.random_state)
+            steps = whole_number("n_steps_", self.__dict__.get("n_steps_", 0), 0)
+            dtype = clusters["means"].dtype
         else:
             seed, steps, dtype = seed_from(self.random_state), 0, source.table.dtype
             _, options, start_size = self._first_fit(source, seed)
@@ -192,17 +195,20 @@ class MiniBatchKMeans(CentreModel):
         )
         return start, options, min(size, source.n_rows)
 
-    def _clusters_so_far(self) -> Summary:
-        shape = (len(self._weights), self.n_features_in_)
-        if np.shape(self.cluster_centers_) != shape or self.n_clusters != shape[0]:
+    def _clusters_so_far(self, n_columns: int) -> Summary:
+        """Centres that were set with no fit stand for no rows yet."""
+        centres = finite_values("cluster_centers_", self.cluster_centers_)
+        n_clusters = whole_number("n_clusters", self.n_clusters)
+        shape = (len(self._weights) if "_weights" in self.__dict__ else n_clusters, n_columns)
+        if centres.shape != shape or n_clusters != shape[0]:
             raise ValueError(
                 f"n_clusters must stay {shape[0]}, and cluster_centers_ of shape {shape}, between "
                 "calls of partial_fit."
             )
         return {
-            "weights": self._weights,
-            "means": self.cluster_centers_,
-            "scatters": self._scatters,
+            "weights": self.__dict__.get("_weights", np.zeros(n_clusters)),
+            "means": centres,
+            "scatters": self.__dict__.get("_scatters", np.zeros(n_clusters)),
             "moved": 0,
             "uncertainty": 0.0,
         }
@@ -224,11 +230,8 @@ class MiniBatchKMeans(CentreModel):
             history=history,
             method=method,
         )
-        names = source.table.names
-        if status == "running" and "n_steps_" in self.__dict__:
-            names = self.__dict__.get("feature_names_in_")
         self.__dict__.pop("labels_", None)
-        self._adopt(source.table.n_columns, names, result_=result, **fitted)
+        self._adopt(source.table.n_columns, source.table.names, result_=result, **fitted)
         return self
 
 

@@ -33,6 +33,10 @@ class Lesson:
         tamed = columns.without_wild_cells(self.weighted, earlier)
         return [[one, *of_targets] for one in (columns, tamed) if one is not None]
 
+    def widths(self) -> list[int]:
+        """The numbers of columns that the statistics describe."""
+        return [self.table.n_columns, *([self.n_outputs] if self.classes is None else [])]
+
     def kernel_targets(self, units: NetworkUnits) -> NDArray[np.float32]:
         if self.output == "identity":
             return np.asarray((self.targets - units.levels) / units.unit, dtype=np.float32)

@@ -29,6 +29,7 @@ from mlopt.descent._full_batch import train_on_all_rows
 from mlopt.descent._holdout import Holdout, hold_out
 from mlopt.descent._lesson import Lesson, Statistics
 from mlopt.descent._network_units import Layers, NetworkUnits, random_layers
+from mlopt.descent._network_weights import as_layers, checksum
 
 _ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
 _OUTPUTS = ("identity", "logistic", "softmax")
@@ -41,6 +42,21 @@ _MESSAGES = {
     "diverged": "Training diverged. Lower learning_rate_init.",
 }
 _TRUSTED_ROWS = 100
+"""Fewer rows than this say little about the scales."""
+
+
+@dataclass(slots=True)
+class _Past:
+    """What training goes on from."""
+
+    layers: Layers
+    """In the user's units."""
+    statistics: Statistics | None
+    """Of the rows so far. None if there were none with these columns."""
+    optimiser: dict[str, Any] | None
+    n_rows_seen: int
+    provisional: bool
+    """Whether the weights are training's own, from too few rows to trust their scales."""
 
 
 @dataclass(slots=True)
@@ -99,28 +115,42 @@ class NetworkModel(Estimator):
     _statistics: list[tuple[Any, ...]]
     _optimiser: dict[str, Any] | None
     """Its moments are in the training units."""
+    _checksum: int | None
+    """Of the weights, for as long as they are provisional."""
+
+    _MODEL: tuple[str, ...] = ("coefs_", "intercepts_")
 
     def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
         raise NotImplementedError
 
+    def _usual_output(self, n_outputs: int) -> str:
+        """The activation of a network whose weights were set with no `out_activation_`."""
+        raise NotImplementedError
+
+    def _output(self, n_outputs: int) -> str:
+        output = self.__dict__.get("out_activation_") or self._usual_output(n_outputs)
+        return str(one_of("out_activation_", output, *_OUTPUTS))
+
+    def _migrate(self, stored_version: int) -> None:
+        if stored_version < 2 and "_statistics" in self.__dict__:
+            provisional = Columns(*self._statistics[0]).n_rows < _TRUSTED_ROWS
+            self._checksum = checksum(self.coefs_, self.intercepts_) if provisional else None
+
     def _warm(self) -> bool:
         return flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
-
-    def _layers(self, inputs: Any = slice(None)) -> Layers:
-        weights = [np.asarray(self.coefs_[0])[inputs], *self.coefs_[1:]]
-        return [
-            np.vstack(pair, dtype=float) for pair in zip(weights, self.intercepts_, strict=True)
-        ]
 
     def _architecture(self, output: str) -> dict[str, int]:
         activation = one_of("activation", self.activation, *_ACTIVATIONS)
         return {"activation": _ACTIVATIONS.index(activation), "output": _OUTPUTS.index(output)}
 
-    def _outputs(self, X: Any, linked: bool = True) -> Array:
-        """Unless `linked`, without the output's activation."""
-        rows, inputs = self._table_like_training(X).narrowed()
-        architecture = self._architecture(self.out_activation_ if linked else "identity")
-        return _mlopt_core.predict_network(rows, self._layers(inputs), **architecture)
+    def _network_for(self, X: Any) -> tuple[_mlopt_core.Rows, Layers]:
+        """The rows to predict, and the layers for their columns."""
+        table = self._table_like_training(X)
+        rows, used = table.narrowed()
+        return rows, as_layers(self.coefs_, self.intercepts_, table.n_columns, used)
+
+    def _forward(self, rows: _mlopt_core.Rows, layers: Layers, output: str = "identity") -> Array:
+        return _mlopt_core.predict_network(rows, layers, **self._architecture(output))
 
     def _train(self, lesson: Lesson, continuing: bool, streaming: bool) -> Self:
         options, seed, holdout = self._options(streaming), seed_from(self.random_state), None
@@ -135,21 +165,22 @@ class NetworkModel(Estimator):
                 seed,
             )
         options["batch_size"] = min(options["batch_size"], lesson.weighted.n_rows)
-        sizes = self._sizes(lesson, continuing)
-        fresh = None if continuing else random_layers(sizes, self.activation, seed)
-        earlier = Columns(*self._statistics[0]) if continuing and streaming else None
+        sizes = self._sizes(lesson)
+        past = self._past(lesson, sizes) if continuing else None
+        origin = past or random_layers(sizes, self.activation, seed)
+        earlier = past.statistics[0] if streaming and past and past.statistics else None
         choices = lesson.statistics(earlier)
         if streaming or not flag("rescale", self.rescale):
             # There is no second try, and only Adam's steps can bear a wild cell at its full size.
             choices = [choices[-1 if self.solver == "adam" else 0]]
         runs: list[_Run] = []
         for statistics in choices:
-            start = self._start(lesson, statistics, fresh)
-            optimiser = self._optimiser_for(start[0], continuing, streaming, seed)
+            start = self._start(lesson, statistics, origin, streaming)
+            optimiser = self._optimiser_for(start[0], past, streaming, seed)
             runs.append(self._run(lesson, *start, options | optimiser, holdout))
             if runs[-1].report["status"] == "stopped":
                 break
-        self._conclude(lesson, self._best(lesson, runs), continuing, streaming)
+        self._conclude(lesson, self._best(lesson, runs), past, streaming)
         return self
 
     def _run(
@@ -196,8 +227,7 @@ class NetworkModel(Estimator):
         everything = Holdout(lesson.weighted.rows, lesson.targets, lesson.weighted.weights)
 
         def error(run: _Run) -> float:
-            architecture = self._architecture("identity")
-            outputs = _mlopt_core.predict_network(everything.rows, run.layers(), **architecture)
+            outputs = self._forward(everything.rows, run.layers())
             if lesson.classes is None:
                 outputs = outputs.clip(lesson.targets.min(axis=0), lesson.targets.max(axis=0))
             return 1 - self._score(everything, outputs, lesson.output)
@@ -235,7 +265,7 @@ class NetworkModel(Estimator):
             else whole_number("batch_size", self.batch_size),
         }
 
-    def _sizes(self, lesson: Lesson, continuing: bool) -> list[int]:
+    def _sizes(self, lesson: Lesson) -> list[int]:
         hidden = [
             whole_number("Each of hidden_layer_sizes", size)
             for size in np.ravel(self.hidden_layer_sizes).tolist()
@@ -243,18 +273,35 @@ class NetworkModel(Estimator):
         sizes = [lesson.table.n_columns, *hidden, lesson.n_outputs]
         n_weights = sum(inputs * units for inputs, units in pairwise(sizes))
         require_memory(48 * n_weights, f"training layers of sizes {sizes}")
-        if continuing:
-            fitted = [len(self.coefs_[0]), *(layer.shape[1] for layer in self.coefs_)]
-            if fitted != sizes or lesson.output != self.out_activation_:
-                raise ValueError(
-                    f"The fitted network has layers of sizes {fitted}, and this call needs {sizes}."
-                )
         return sizes
 
+    def _past(self, lesson: Lesson, sizes: list[int]) -> _Past:
+        """The public attributes are the user's to set, and overrule what was carried."""
+        layers = as_layers(self.coefs_, self.__dict__.get("intercepts_"), sizes[0])
+        fitted = [sizes[0], *(layer.shape[1] for layer in layers)]
+        if fitted != sizes:
+            raise ValueError(
+                f"The fitted network has layers of sizes {fitted}, and this call needs {sizes}."
+            )
+        if lesson.output != self.__dict__.get("out_activation_", lesson.output):
+            raise ValueError(
+                f"out_activation_ is {self.out_activation_!r}, and this y needs {lesson.output!r}."
+            )
+        n_rows_seen = whole_number("t_", self.__dict__.get("t_", 0), 0)
+        statistics = [Columns(*one) for one in self.__dict__.get("_statistics", [])]
+        if [len(one.means) for one in statistics] != lesson.widths():
+            return _Past(layers, None, None, n_rows_seen, provisional=False)
+        provisional, optimiser = self._checksum is not None, self._optimiser
+        if provisional and self._checksum != checksum(self.coefs_, self.intercepts_):
+            provisional, optimiser = False, None  # Those few rows only served to make the layers.
+        if optimiser and [one.shape for one in optimiser["first"]] != [one.shape for one in layers]:
+            optimiser = None
+        return _Past(layers, statistics, optimiser, n_rows_seen, provisional)
+
     def _start(
-        self, lesson: Lesson, statistics: Statistics, fresh: Layers | None
+        self, lesson: Lesson, statistics: Statistics, origin: _Past | Layers, streaming: bool
     ) -> tuple[Layers, NetworkUnits, Statistics]:
-        """The `fresh` layers or else the fitted ones, in the units that this lesson trains in."""
+        """Random layers, or else the past ones, in the units that this lesson trains in."""
 
         def units_for(statistics: Statistics) -> NetworkUnits:
             if not flag("rescale", self.rescale):
@@ -264,23 +311,25 @@ class NetworkModel(Estimator):
             targets = statistics[1] if len(statistics) > 1 else None
             return NetworkUnits.of(lesson.table, statistics[0], targets, self.alpha / 200)
 
-        if fresh is not None:
-            return fresh, units_for(statistics), statistics
-        layers = self._layers()
-        before = [Columns(*one) for one in self._statistics]
-        statistics = [old.merged(new) for old, new in zip(before, statistics, strict=True)]
+        if not isinstance(origin, _Past):
+            return origin, units_for(statistics), statistics
+        if (before := origin.statistics) is not None:
+            statistics = [old.merged(new) for old, new in zip(before, statistics, strict=True)]
         units = units_for(statistics)
         # Scales from a handful of rows mean little, and neither does what was learnt in them. So
         # the weights then keep their sizes, and otherwise the function that they compute.
-        untrusted = before[0].n_rows < _TRUSTED_ROWS and self.t_ < 3 * _TRUSTED_ROWS
-        return (units_for(before) if untrusted else units).inwards(layers), units, statistics
+        if before and origin.provisional and origin.n_rows_seen < 3 * _TRUSTED_ROWS:
+            return units_for(before).inwards(origin.layers), units, statistics
+        if streaming and not origin.provisional and statistics[0].n_rows < _TRUSTED_ROWS:
+            units = units.without_magnifying()
+        return units.inwards(origin.layers), units, statistics
 
     def _optimiser_for(
-        self, layers: Layers, continuing: bool, streaming: bool, seed: int
+        self, layers: Layers, past: _Past | None, streaming: bool, seed: int
     ) -> dict[str, Any]:
-        settings = [self.solver, self.learning_rate_init]
-        if continuing and self._optimiser is not None and self._optimiser["settings"] == settings:
-            return self._optimiser | ({} if streaming else {"best": np.inf, "waited": 0})
+        carried = past.optimiser if past else None
+        if carried and carried["settings"] == [self.solver, self.learning_rate_init]:
+            return carried | ({} if streaming else {"best": np.inf, "waited": 0})
         zeros = [np.zeros_like(layer) for layer in layers]
         moments = {"first": zeros, "second": zeros if self.solver == "adam" else []}
         counts = {"steps": 0, "rows_seen": 0, "waited": 0, "best": np.inf}
@@ -289,21 +338,18 @@ class NetworkModel(Estimator):
     def _scorer(
         self, holdout: Holdout, units: NetworkUnits, output: str
     ) -> Callable[[Layers], float]:
-        architecture = self._architecture("identity")
         return lambda layers: self._score(
-            holdout,
-            _mlopt_core.predict_network(holdout.rows, units.outwards(layers), **architecture),
-            output,
+            holdout, self._forward(holdout.rows, units.outwards(layers)), output
         )
 
-    def _conclude(self, lesson: Lesson, run: _Run, continuing: bool, streaming: bool) -> None:
+    def _conclude(self, lesson: Lesson, run: _Run, past: _Past | None, streaming: bool) -> None:
         report, watch, layers = run.report, run.watch, run.layers()
         history, status = report["history"] * run.units.unit**2, report["status"]
         if history[-1] > 10 * history[0] and report["history"][-1] > 1:
             status = "diverged"
         if status == "diverged" or (status == "max_iter" and not streaming):
             warnings.warn(_MESSAGES[status], ConvergenceWarning, stacklevel=4)
-        curve = (self.loss_curve_ if continuing else []) + history.tolist()
+        curve = [*(self.__dict__.get("loss_curve_", []) if past else []), *history.tolist()]
         result = Result(
             fun=curve[-1],
             success=status == "converged",
@@ -316,23 +362,26 @@ class NetworkModel(Estimator):
             method=_METHODS[self.solver],
         )
         settings = {"settings": [self.solver, self.learning_rate_init]}
+        coefs, intercepts = [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
+        provisional = (not past or past.provisional) and run.statistics[0].n_rows < _TRUSTED_ROWS
         self._adopt(
             lesson.table.n_columns,
             lesson.table.names,
-            coefs_=[layer[:-1] for layer in layers],
-            intercepts_=[layer[-1] for layer in layers],
+            coefs_=coefs,
+            intercepts_=intercepts,
             loss_=curve[-1],
             loss_curve_=curve,
             best_loss_=min(curve) if watch is None else None,
             validation_scores_=None if watch is None else watch.scores,
             best_validation_score_=None if watch is None else max(watch.scores),
             n_iter_=len(history),
-            t_=(self.t_ if continuing else 0) + len(history) * lesson.weighted.n_rows,
+            t_=(past.n_rows_seen if past else 0) + len(history) * lesson.weighted.n_rows,
             n_layers_=len(layers) + 1,
             n_outputs_=lesson.n_outputs,
             out_activation_=lesson.output,
             result_=result,
             _statistics=[tuple(one) for one in run.statistics],
+            _checksum=checksum(coefs, intercepts) if provisional else None,
             _optimiser=report["optimiser"] and report["optimiser"] | settings,
             **({} if lesson.classes is None else {"classes_": lesson.classes}),
         )

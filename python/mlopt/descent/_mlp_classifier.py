@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import checked_classes, known_classes
 from mlopt._base.planes import predicted_codes
 from mlopt._base.progress import Callback
 from mlopt._base.scores import Classifier, accuracy
@@ -15,6 +16,7 @@ from mlopt._data import (
     as_table,
     classified_rows,
     continued_rows,
+    label_array,
     several_targets,
     weighted_rows,
 )
@@ -34,6 +36,8 @@ class MLPClassifier(Classifier, NetworkModel):
     """
 
     classes_: NDArray[Any]
+
+    _MODEL = ("coefs_", "intercepts_", "classes_")
 
     def __init__(
         self,
@@ -94,11 +98,11 @@ class MLPClassifier(Classifier, NetworkModel):
         """Train until the loss, or the score on held-out rows, stops improving."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
         continuing = self._warm()
-        table = self._table_like_training(X) if continuing else as_table(X)
+        table = self._table_to_continue(X) if continuing else as_table(X)
         lesson = _multilabel(table, y, sample_weight)
         if lesson is None:
             classes, codes, weighted = classified_rows(table, y, sample_weight, None)
-            if continuing and not np.array_equal(classes, self.classes_):
+            if continuing and not np.array_equal(classes, getattr(self, "classes_", classes)):
                 raise ValueError(
                     f"warm_start needs the same classes as before, {self.classes_}, got {classes}."
                 )
@@ -108,27 +112,35 @@ class MLPClassifier(Classifier, NetworkModel):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """Make one epoch over these rows. The first call needs all the `classes`."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
-        table, known = self._table_to_continue(X), getattr(self, "classes_", None)
+        table, known = self._table_to_continue(X), known_classes(self)
         lesson = _multilabel(table, y, sample_weight) or _one_label(
             table, *continued_rows(table, y, sample_weight, None, known, classes)
         )
-        return self._train(lesson, known is not None, streaming=True)
+        return self._train(lesson, hasattr(self, "coefs_"), streaming=True)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class or, with several labels, 0 or 1 for each."""
-        codes = _codes(self._outputs(X, linked=False), self.out_activation_)
-        return codes.astype(int) if codes.ndim == 2 else self.classes_.take(codes)
+        scores = self._forward(*self._network_for(X))
+        codes = _codes(scores, self._output(scores.shape[1]))
+        if codes.ndim == 2:
+            return codes.astype(int)
+        return np.asarray(checked_classes(self.classes_, scores.shape[1]).take(codes))
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability."""
-        self._check_fitted()
-        if self.n_outputs_ > 1:
-            return self._outputs(X)
-        return _mlopt_core.class_probabilities(self._outputs(X, linked=False), True)
+        rows, layers = self._network_for(X)
+        n_outputs = layers[-1].shape[1]
+        checked_classes(self.classes_, n_outputs)
+        if n_outputs > 1:
+            return self._forward(rows, layers, self._output(n_outputs))
+        return _mlopt_core.class_probabilities(self._forward(rows, layers), True)
 
     def predict_log_proba(self, X: Any) -> Array:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+    def _usual_output(self, n_outputs: int) -> str:
+        return "logistic" if n_outputs == 1 else "softmax"
 
     def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
         return accuracy(holdout.targets, _codes(outputs, output), holdout.weights)
@@ -151,7 +163,7 @@ def _one_label(table: Table, classes: NDArray[Any], codes: Any, weighted: Any) -
 
 
 def _multilabel(table: Table, y: Any, sample_weight: Any) -> Lesson | None:
-    shape = getattr(y, "shape", None) or np.asarray(y).shape
+    shape = label_array(y).shape
     if len(shape) != 2 or shape[1] < 2:
         return None
     weighted = weighted_rows(table, sample_weight)

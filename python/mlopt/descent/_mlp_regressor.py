@@ -117,7 +117,7 @@ class MLPRegressor(MultiOutputMixin, Regressor, NetworkModel):
         """Train until the loss, or the score on held-out rows, stops improving."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
         continuing = self._warm()
-        table = self._table_like_training(X) if continuing else as_table(X)
+        table = self._table_to_continue(X) if continuing else as_table(X)
         return self._train(self._lesson(table, y, sample_weight), continuing, streaming=False)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -128,7 +128,8 @@ class MLPRegressor(MultiOutputMixin, Regressor, NetworkModel):
 
     def predict(self, X: Any) -> Array:
         """The fitted values, in float64."""
-        outputs = self._outputs(X)
+        rows, layers = self._network_for(X)
+        outputs = self._forward(rows, layers, self._output(layers[-1].shape[1]))
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def _lesson(self, table: Table, y: Any, sample_weight: Any) -> Lesson:
@@ -137,6 +138,9 @@ class MLPRegressor(MultiOutputMixin, Regressor, NetworkModel):
         weighted = weighted_rows(table, sample_weight)
         targets = several_targets(y, table, weighted)
         return Lesson(table, weighted, targets, "identity", targets.shape[1], None)
+
+    def _usual_output(self, n_outputs: int) -> str:
+        return "identity"
 
     def _score(self, holdout: Holdout, outputs: Array, output: str) -> float:
         return r_squared(holdout.targets, outputs, holdout.weights)

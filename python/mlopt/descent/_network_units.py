@@ -1,6 +1,6 @@
 """The units in which a network trains. They leave the user's objective as it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -41,6 +41,11 @@ class NetworkUnits:
             levels,
             unit,
         )
+
+    def without_magnifying(self) -> NetworkUnits:
+        """For weights that are worth keeping, while the rows are few. A spread that is small by
+        chance would turn an ordinary step into one that wrecks them."""
+        return replace(self, scales=np.maximum(self.scales, 1), unit=max(self.unit, 1))
 
     def inwards(self, layers: Layers) -> Layers:
         layers = [layer.copy() for layer in layers]

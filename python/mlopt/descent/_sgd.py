@@ -2,15 +2,14 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import attribute_values
 from mlopt._base.parameters import (
     flag,
     fraction,
@@ -21,13 +20,13 @@ from mlopt._base.parameters import (
     seed_from,
     whole_number,
 )
-from mlopt._base.planes import PlaneModel, check_plane_memory, predicted_codes
+from mlopt._base.planes import PlaneModel, predicted_codes
 from mlopt._base.progress import Callback, observing
 from mlopt._base.result import Result
 from mlopt._base.scores import accuracy, r_squared
-from mlopt._columns import Columns
-from mlopt._data import Table, WeightedRows, as_floats
 from mlopt._functions import Array
+from mlopt.descent._batch import Batch, Start
+from mlopt.descent._carried import TRUSTED_ROWS, continued_progress, fresh_progress
 from mlopt.descent._frame import Frame
 from mlopt.descent._holdout import Holdout, hold_out
 from mlopt.descent._losses import loss_fields
@@ -41,27 +40,7 @@ _MESSAGES = {
     "stalled": 'The schedule stopped improving short of the optimum. Try learning_rate="auto".',
     "diverged": 'The steps diverged. Scale X, lower eta0, or use learning_rate="auto".',
 }
-_TRUSTED_ROWS = 30
 _TRIAL_EPOCHS = 20
-
-
-@dataclass(slots=True)
-class Batch:
-    table: Table
-    weighted: WeightedRows
-    targets: NDArray[Any]
-    """Numbers or class numbers, for the rows of positive weight."""
-    classes: NDArray[Any] | None = None
-
-    def plane_classes(self) -> Array:
-        count = 0 if self.classes is None else len(self.classes)
-        return np.arange(count == 2, count, dtype=np.float64)
-
-    def for_stream(self, columns: Columns, earlier: Columns | None) -> Columns:
-        """A wild cell would hide its column for good. In a regression, the optimum does so too."""
-        if self.classes is None:
-            return columns
-        return columns.without_wild_cells(self.weighted, earlier) or columns
 
 
 class StochasticModel(PlaneModel):
@@ -101,14 +80,19 @@ class StochasticModel(PlaneModel):
     def densify(self) -> Self:
         """Store `coef_` as an array again."""
         self._check_fitted()
-        self.coef_ = self._dense_coefficients()
+        values = attribute_values("coef_", self.coef_)
+        self.coef_ = values if hasattr(self, "classes_") else values.ravel()
         return self
 
-    def _dense_coefficients(self) -> Array:
-        stored: Any = self.coef_
-        if not sparse.issparse(stored):
-            return self.coef_
-        return np.asarray(stored.toarray() if hasattr(self, "classes_") else stored.toarray()[0])
+    def _migrate(self, stored_version: int) -> None:
+        if stored_version < 2 and "_progress" in self.__dict__:
+            totals = np.zeros(len(self._progress["shown"]))
+            self._progress = self._progress | {"given": 0.0, "totals": totals}
+
+    def _current_start(self) -> tuple[Start, Start]:
+        coef = self.__dict__.get("coef_")
+        intercept = None if coef is None else self.__dict__.get("intercept_")
+        return ("coef_", coef), ("intercept_", intercept)
 
     def _fit(self, batch: Batch, coef_init: Any, intercept_init: Any) -> None:
         options = self._options(streaming=False)
@@ -118,38 +102,29 @@ class StochasticModel(PlaneModel):
             batch.weighted, batch.targets, holdout = hold_out(
                 batch.table, batch.weighted, batch.targets, share, stratify, options["seed"]
             )
-        if flag("warm_start", self.warm_start) and hasattr(self, "coef_"):
-            coef_init = self._dense_coefficients() if coef_init is None else coef_init
-            intercept_init = self.intercept_ if intercept_init is None else intercept_init
-        progress = self._fresh_progress(batch, options, coef_init, intercept_init)
-        self._descend(batch, options, progress, holdout)
+        coef, intercept = ("coef_init", coef_init), ("intercept_init", intercept_init)
+        if flag("warm_start", self.warm_start):
+            current = self._current_start()
+            coef = current[0] if coef_init is None else coef
+            intercept = current[1] if intercept_init is None else intercept
+        self._descend(batch, options, fresh_progress(batch, options, coef, intercept), holdout)
 
     def _partial_fit(self, batch: Batch) -> None:
+        """`coef_`, `intercept_` and `t_` are the user's to set, and overrule what was carried."""
         if self.early_stopping:
             raise ValueError("early_stopping should be False with partial_fit.")
         options = self._options(streaming=True)
-        if not hasattr(self, "_progress"):
-            progress = self._fresh_progress(batch, options)
+        steps = max(non_negative("t_", self.__dict__.get("t_", 1)) - 1, 0.0)
+        options["seed"] = (options["seed"] + int(steps)) % 2**64
+        coef, intercept = self._current_start()
+        earlier = None if coef[1] is None else self.__dict__.get("_progress")
+        if earlier is not None and earlier["shown"].shape[1] == batch.table.n_columns + 1:
+            current = batch.planes_from(coef, intercept)
+            progress = continued_progress(batch, options, earlier, current)
+        else:
+            progress = fresh_progress(batch, options, coef, intercept)
             progress["columns"] = batch.for_stream(progress["columns"], None)
-            self._descend(batch, options, progress, None)
-            return
-        progress = self._progress.copy()
-        before = Columns(*progress["columns"])
-        columns = before.merged(batch.for_stream(Columns.of(batch.weighted), before))
-        progress["columns"] = columns
-        options["seed"] = (options["seed"] + int(progress["steps"])) % 2**64
-        current = np.column_stack([np.atleast_2d(self._dense_coefficients()), self.intercept_])
-        if not np.array_equal(current, progress["shown"]):  # The user has set the coefficients.
-            progress["planes"] = progress["averages"] = current
-        elif before.n_rows < _TRUSTED_ROWS and options["schedule"] == 1:
-            # A column that seemed to vary little has been given too large a coefficient.
-            spreads = before.variances, columns.variances
-            shrink = np.sqrt(np.minimum(spreads[0], spreads[1]) / spreads[1].clip(1e-300))
-            for name in ("planes", "averages"):
-                progress[name] = planes = progress[name].copy()
-                planes[:, -1] += planes[:, :-1] * (1 - shrink) @ before.means * options["intercept"]
-                planes[:, :-1] *= shrink
-        self._descend(batch, options, progress, None)
+        self._descend(batch, options, progress | {"steps": steps}, None)
 
     def _options(self, streaming: bool) -> dict[str, Any]:
         options = loss_fields(self.loss, self.epsilon, self._LOSSES)
@@ -187,44 +162,6 @@ class StochasticModel(PlaneModel):
             "seed": seed_from(self.random_state),
         }
 
-    def _fresh_progress(
-        self, batch: Batch, options: dict[str, Any], coef: Any = None, intercept: Any = None
-    ) -> dict[str, Any]:
-        n_planes = max(len(batch.plane_classes()), 1)
-        check_plane_memory(batch.table, n_planes)
-        planes = np.zeros((n_planes, batch.table.n_columns + 1))
-        # Until the rows say more, the loss bends as it does at the targets' typical spread.
-        bend = 0.25
-        if batch.classes is None:
-            step = max(1, len(batch.targets) // 256)
-            sample = np.sort(batch.targets[::step])
-            middle = sample[len(sample) // 2]
-            spread = float(np.abs(sample - middle).mean()) or 1.0
-            bend = min(1 / (options["softness"] or 1e-300), options["greatest_slope"] / spread) or 1
-            planes[0, -1] = middle * (
-                options["schedule"] < 2 and options["intercept"] and coef is None
-            )
-        for name, given, part in [
-            ("coef_init", coef, planes[:, :-1]),
-            ("intercept_init", intercept, planes[:, -1]),
-        ]:
-            if given is not None:
-                values = as_floats(name, given)[0]
-                if values.size != part.size or not np.isfinite(values).all():
-                    raise ValueError(
-                        f"{name}, or the warm start, must hold finite values of shape "
-                        f"{part.shape}, got shape {values.shape}."
-                    )
-                part[:] = values.reshape(part.shape)
-        return {
-            "columns": Columns.of(batch.weighted),
-            "planes": planes,
-            "averages": planes,
-            "curvatures": np.zeros(len(planes)),
-            "bend": bend,
-            "steps": 0.0,
-        }
-
     def _solve(
         self,
         batch: Batch,
@@ -244,6 +181,7 @@ class StochasticModel(PlaneModel):
                 None if holdout is None else _scorer(holdout, frame, batch.classes is not None),
                 observer,
                 classes=batch.plane_classes(),
+                **batch.plane_weights(progress["totals"]),
                 weight_factor=columns.n_rows / columns.weight,
                 planes=frame.inwards(progress["planes"]),
                 averages=frame.inwards(progress["averages"]),
@@ -312,6 +250,7 @@ class StochasticModel(PlaneModel):
             "planes": frame.outwards(report["planes"]),
             "averages": frame.outwards(report["averages"]),
             "shown": best,
+            "given": progress["given"] if columns.n_rows < TRUSTED_ROWS else 0.0,
             "curvatures": report["curvatures"],
             "steps": steps,
         }

@@ -3,17 +3,29 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import checked_classes, known_classes
 from mlopt._base.planes import PlaneClassifier
 from mlopt._base.progress import Callback
 from mlopt._base.storage import public
-from mlopt._data import as_table, classified_rows, continued_rows
+from mlopt._data import (
+    Codes,
+    Table,
+    WeightedRows,
+    as_table,
+    class_factors,
+    classified_rows,
+    continued_rows,
+    weigh_classes,
+)
 from mlopt._functions import Array
 from mlopt._providers import in_memory
+from mlopt.descent._batch import Batch
 from mlopt.descent._losses import FOR_CLASSES
-from mlopt.descent._sgd import Batch, StochasticModel
+from mlopt.descent._sgd import StochasticModel
 
 
 def _gives_probabilities(model: SGDClassifier) -> bool:
@@ -34,7 +46,8 @@ class SGDClassifier(PlaneClassifier, StochasticModel):
     loss : {"hinge", "log_loss", "modified_huber", "squared_hinge", "perceptron"}, default "hinge"
         Or a loss of `SGDRegressor`, with targets of -1 and 1.
     class_weight : dict or "balanced", optional
-        It multiplies `sample_weight`.
+        With two classes it multiplies `sample_weight`. With more, as in scikit-learn, a class's
+        weight applies to its rows in its own plane, and they keep weight 1 in the others.
     n_jobs
         Accepted for compatibility, and changes nothing.
 
@@ -107,25 +120,38 @@ class SGDClassifier(PlaneClassifier, StochasticModel):
         """Make epochs over the rows until the fit converges."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
         table = as_table(X)
-        classes, codes, weighted = classified_rows(table, y, sample_weight, self.class_weight)
-        self._fit(Batch(table, weighted, codes, classes), coef_init, intercept_init)
+        batch = self._batch(table, *classified_rows(table, y, sample_weight, None))
+        self._fit(batch, coef_init, intercept_init)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Make one epoch over these rows. The first call needs all the `classes`."""
         X, y, sample_weight = in_memory(X, y, sample_weight)
         table = self._table_to_continue(X)
-        known = getattr(self, "classes_", None)
-        known, codes, weighted = continued_rows(
-            table, y, sample_weight, self.class_weight, known, classes
-        )
-        self._partial_fit(Batch(table, weighted, codes, known))
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                f"class_weight={self.class_weight!r} is not supported for partial_fit. Pass a dict."
+            )
+        rows = continued_rows(table, y, sample_weight, None, known_classes(self), classes)
+        self._partial_fit(self._batch(table, *rows))
         return self
+
+    def _batch(
+        self, table: Table, classes: NDArray[Any], codes: Codes, weighted: WeightedRows
+    ) -> Batch:
+        if self.class_weight is None or len(classes) == 2:
+            codes, weighted = weigh_classes(table, weighted, classes, codes, self.class_weight)
+            return Batch(table, weighted, codes, classes)
+        totals = np.bincount(codes, weighted.weights)
+        factors = class_factors(self.class_weight, classes, totals)
+        return Batch(table, weighted, codes, classes, factors)
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability, for the log and modified Huber losses."""
-        return _mlopt_core.class_probabilities(self._plane_values(X), self.loss == "log_loss")
+        scores = self._plane_values(X)
+        checked_classes(self.classes_, scores.shape[1])
+        return _mlopt_core.class_probabilities(scores, self.loss == "log_loss")
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:

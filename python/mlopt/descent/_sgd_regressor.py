@@ -2,14 +2,16 @@
 
 from typing import Any, Self
 
+from mlopt._base.planes import only_plane
 from mlopt._base.progress import Callback
 from mlopt._base.scores import Regressor
 from mlopt._base.storage import public
 from mlopt._data import Table, as_table, one_target, weighted_rows
 from mlopt._functions import Array
 from mlopt._providers import in_memory
+from mlopt.descent._batch import Batch
 from mlopt.descent._losses import FOR_NUMBERS
-from mlopt.descent._sgd import Batch, StochasticModel
+from mlopt.descent._sgd import StochasticModel
 
 
 @public
@@ -115,7 +117,7 @@ class SGDRegressor(Regressor, StochasticModel):
 
     def predict(self, X: Any) -> Array:
         """The fitted values, in float64."""
-        return self._plane_values(X)[:, 0]
+        return only_plane(self._plane_values(X))
 
 
 def _batch(table: Table, y: Any, sample_weight: Any) -> Batch:

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import checked_sparse, finite_values
 from mlopt._base.estimator import Estimator
 from mlopt._base.parameters import non_negative, one_of, positive, real, whole_number
+from mlopt._base.planes import only_plane, plane_values
 from mlopt._base.progress import Callback, Observer, observing
 from mlopt._base.result import Result
 from mlopt._base.scores import Regressor
@@ -149,28 +151,33 @@ class SVR(Regressor, Estimator):
         """The fitted values, in float64."""
         table = self._table_like_training(X)
         if self._kernel is None:
-            return _mlopt_core.predict_linear(table.rows, self.coef_, self.intercept_)[:, 0]
+            return only_plane(plane_values(self.coef_, self.intercept_, table))
+        amounts = finite_values("dual_coef_", self.dual_coef_).ravel()
+        intercept = finite_values("intercept_", self.intercept_).ravel()
+        if intercept.size != 1:
+            raise ValueError(f"intercept_ must hold one value, got {intercept.size}.")
         if _KINDS[self._kernel["kind"]] == "precomputed" and not callable(self.kernel):
-            coefficients = np.zeros((1, table.n_columns))
-            coefficients[0, self.support_] = self.dual_coef_[0]
-            return _mlopt_core.predict_linear(table.rows, coefficients, self.intercept_)[:, 0]
+            coefficients = _spread_over_rows(amounts, self.support_, table.n_columns)
+            return plane_values(coefficients, intercept, table)[:, 0]
         _mlopt_core.require_moderate(table.rows, False)
-        if len(self.support_) == 0:
-            return np.full(table.n_rows, self.intercept_[0])
+        n_vectors = np.shape(self.support_vectors_)[:1]
+        if n_vectors != amounts.shape:
+            raise ValueError(
+                f"support_vectors_ must have a row for each of the {amounts.size} values in "
+                f"dual_coef_, got shape {np.shape(self.support_vectors_)}."
+            )
+        if amounts.size == 0:
+            return np.full(table.n_rows, float(intercept[0]))
         if callable(self.kernel):
             values = as_table(self.kernel(table.values, self.support_vectors_), "K")
-            return _mlopt_core.predict_linear(values.rows, self.dual_coef_, self.intercept_)[:, 0]
-        vectors = _compact(self.support_vectors_)
-        if sparse.issparse(vectors) != table.is_sparse:
+            return _mlopt_core.predict_linear(values.rows, amounts[None], intercept)[:, 0]
+        vectors = _support_table(self.support_vectors_, table.n_columns)
+        if vectors.is_sparse != table.is_sparse:
             table = as_table(
-                sparse.csr_array(table.values)
-                if sparse.issparse(vectors)
-                else table.values.toarray()
+                sparse.csr_array(table.values) if vectors.is_sparse else table.values.toarray()
             )
-        sums = _mlopt_core.predict_kernel(
-            table.rows, as_table(vectors).rows, self.dual_coef_, **self._kernel
-        )
-        return np.asarray(sums + self.intercept_[0])
+        sums = _mlopt_core.predict_kernel(table.rows, vectors.rows, amounts, **self._kernel)
+        return np.asarray(sums + intercept[0])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -219,6 +226,34 @@ def _solve_linear(
     if report["gap"] <= tolerance * report["objective"]:
         report["status"] = "converged"
     return report
+
+
+def _spread_over_rows(amounts: Array, support: Any, n_rows: int) -> Array:
+    """A coefficient for each training row, from those of the support vectors."""
+    numbers = np.asarray(support)
+    if (
+        numbers.dtype.kind not in "iu"
+        or numbers.shape != amounts.shape
+        or not ((numbers >= 0) & (numbers < n_rows)).all()
+    ):
+        raise ValueError(
+            f"support_ must hold a row number below {n_rows} for each of the {amounts.size} "
+            "values in dual_coef_."
+        )
+    return np.bincount(numbers.astype(np.intp), amounts, n_rows).astype(np.float64, copy=False)
+
+
+def _support_table(vectors: Any, n_columns: int) -> Table:
+    if np.shape(vectors)[1:] != (n_columns,):
+        raise ValueError(
+            f"support_vectors_ must have as many columns as X, {n_columns}, "
+            f"got shape {np.shape(vectors)}."
+        )
+    if not sparse.issparse(vectors):
+        return as_table(_compact(finite_values("support_vectors_", vectors)))
+    matrix = checked_sparse("support_vectors_", vectors).tocsr()
+    finite_values("support_vectors_", matrix.data)
+    return as_table(_compact(matrix))
 
 
 def _compact(values: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from mlopt._base.parameters import flag, one_of, positive, whole_number
-from mlopt._base.planes import PlaneModel
+from mlopt._base.planes import PlaneModel, only_plane
 from mlopt._base.progress import Callback, observing
 from mlopt._base.scores import Regressor
 from mlopt._base.storage import public
@@ -92,4 +92,4 @@ class LinearSVR(Regressor, PlaneModel):
 
     def predict(self, X: Any) -> Array:
         """The fitted values, in float64."""
-        return self._plane_values(X)[:, 0]
+        return only_plane(self._plane_values(X))
