@@ -56,7 +56,7 @@ def continued_progress(
     """`current` holds the model's attributes. They have the same columns as the `earlier` rows."""
     before = Columns(*earlier["columns"])
     columns = before.merged(batch.for_stream(Columns.of(batch.weighted), before))
-    progress = earlier | {"columns": columns}
+    progress: dict[str, Any] = earlier | {"columns": columns}
     if len(current) != len(earlier["shown"]):
         progress |= dict.fromkeys(("totals", "curvatures"), np.zeros(len(current)))
     progress["totals"] = progress["totals"] + batch.class_totals()
