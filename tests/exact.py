@@ -8,17 +8,54 @@ _rational = np.vectorize(lambda value: Fraction(float(value)), otypes=[object])
 
 
 def solve(X, y, intercept=True, weights=None, penalty=0.0):
-    """The intercept, if any, and the coefficients of a problem of full rank."""
-    design = _rational(np.column_stack([np.ones(len(X)), X]) if intercept else X)
-    weighted = design.T * (1 if weights is None else _rational(weights))
-    system = np.column_stack([weighted @ design, weighted @ _rational(y)])
-    for row in range(intercept, len(system)):
-        system[row, row] += Fraction(penalty)
-    for row in range(len(system)):
-        system[row] /= system[row, row]
-        for other in set(range(len(system))) - {row}:
-            system[other] -= system[other, row] * system[row]
-    return system[:, -1].astype(float)
+    """The intercept, if any, and the coefficients: those of least norm if several fit as well."""
+    level, coefficients = _solve_rationally(X, y, intercept, weights, penalty)
+    return np.r_[[level] * intercept, coefficients].astype(float)
+
+
+def left_out_residual(X, y, row, intercept, weights, penalty):
+    """Of a row, in the fit to the others."""
+    rest = np.arange(len(X)) != row
+    level, coefficients = _solve_rationally(X[rest], y[rest], intercept, weights[rest], penalty)
+    return float(Fraction(y[row]) - level - _rational(X[row]) @ coefficients)
+
+
+def _solve_rationally(X, y, intercept, weights, penalty):
+    weights = _rational(np.ones(len(X)) if weights is None else weights)
+    X, y = _rational(X), _rational(y)
+    means, level = (intercept * weights @ one / weights.sum() for one in (X, y))
+    X, y = X - means, y - level
+    identity = np.eye(min(X.shape), dtype=object) * Fraction(penalty)
+    # Both forms keep the coefficients in the span of the rows.
+    if len(X) > X.shape[1]:
+        gram, side = X.T * weights @ X + identity, X.T * weights @ y
+        coefficients, rank = _eliminate(gram, side)
+        if rank < len(gram):
+            coefficients = gram @ _eliminate(gram @ gram, side)[0]
+    else:
+        gram = X @ X.T
+        matrix, side = weights[:, None] * gram + identity, weights * y
+        duals, _ = _eliminate(matrix, side)
+        if (matrix @ duals != side).any():
+            duals, _ = _eliminate(gram @ matrix, gram @ side)
+        coefficients = duals @ X
+    return level - means @ coefficients, coefficients
+
+
+def _eliminate(matrix, side):
+    """A solution by Gauss and Jordan, if there is one, and the rank."""
+    system, pivots = np.column_stack([matrix, side]), []
+    for column in range(len(system)):
+        row = len(pivots)
+        if len(candidates := row + np.flatnonzero(system[row:, column])):
+            system[[row, candidates[0]]] = system[[candidates[0], row]]
+            pivot = system[row, column:] / system[row, column]
+            system[:, column:] -= np.outer(system[:, column], pivot)
+            system[row, column:] = pivot
+            pivots.append(column)
+    solution = np.full(len(system), Fraction(0))
+    solution[pivots] = system[: len(pivots), -1]
+    return solution, len(pivots)
 
 
 def shortest(X, y, weights=None, penalty=0.0):

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -7,6 +9,7 @@
 #include "linear/highest.hpp"
 #include "linear/kernels.hpp"
 #include "linear/least_squares.hpp"
+#include "linear/rounding.hpp"
 #include "linear/sparse_ridge.hpp"
 
 namespace mlopt {
@@ -25,26 +28,40 @@ void take_from_scipy(const char* name, Function& function) {
   function = reinterpret_cast<Function>(capsule.get_pointer());
 }
 
-py::dict to_dict(const Moments& moments) {
-  return py::dict("rows"_a = moments.rows, "precisions"_a = to_array(moments.precisions),
-                  "shift"_a = to_array(moments.shift), "high"_a = to_array(moments.products.high),
-                  "low"_a = to_array(moments.products.low), "errors"_a = to_array(moments.errors));
+void require_argument(bool holds, const char* rule) {
+  if (!holds) throw std::invalid_argument(rule);
 }
 
+py::dict to_dict(Moments moments) {
+  return py::dict(
+      "rows"_a = moments.rows, "precisions"_a = to_array(moments.precisions),
+      "shift"_a = to_array(moments.shift), "high"_a = to_array(std::move(moments.products.high)),
+      "low"_a = to_array(std::move(moments.products.low)), "errors"_a = to_array(moments.errors));
+}
+
+/// The state may have been stored and altered since, so nothing about it is trusted.
 Moments to_moments(const py::dict& state) {
-  const auto array = [&](const char* name) { return state[name].cast<Array<double>>(); };
+  const char* const rule =
+      "These Moments are damaged: their arrays must be finite, and agree in shape.";
+  const auto array = [&](const char* name, Index dimensions) {
+    require_argument(state.contains(name), rule);
+    const auto values = Array<double>::ensure(state[name]);
+    require_argument(values && values.ndim() == dimensions, rule);
+    return values;
+  };
   Moments moments;
-  moments.rows = state["rows"].cast<Index>();
-  moments.precisions = to_vector(array("precisions"));
-  moments.shift = to_vector(array("shift"));
-  moments.products.high = to_matrix(array("high"));
-  moments.products.low = to_matrix(array("low"));
-  moments.errors = to_vector(array("errors"));
+  moments.rows = static_cast<Index>(std::fmin(std::fmax(*array("rows", 0).data(), 0), 0x1p62));
+  moments.precisions = to_vector(array("precisions", 1));
+  moments.shift = to_vector(array("shift", 1));
+  moments.products.high = to_matrix(array("high", 2));
+  moments.products.low = to_matrix(array("low", 2));
+  moments.errors = to_vector(array("errors", 1));
+  require_argument(moments.is_valid(), rule);
   return moments;
 }
 
-py::dict to_dict(const LeastSquaresReport& report) {
-  return py::dict("coefficients"_a = to_array(report.coefficients),
+py::dict to_dict(LeastSquaresReport report) {
+  return py::dict("coefficients"_a = to_array(std::move(report.coefficients)),
                   "intercepts"_a = to_array(report.intercepts),
                   "residual_squares"_a = to_array(report.residual_squares), "rank"_a = report.rank,
                   "condition"_a = report.condition, "error_estimate"_a = report.error_estimate,
@@ -53,6 +70,9 @@ py::dict to_dict(const LeastSquaresReport& report) {
 
 Regression to_regression(const Rows& features, const Rows& targets,
                          const Array<double>& precisions) {
+  require_argument(targets.table.rows == features.table.rows && !targets.table.sparse() &&
+                       precisions.size() == features.table.columns,
+                   "The targets must be dense, with a row for each row of the features.");
   return {.features = features.table,
           .targets = targets.table,
           .weights = features.weights,
@@ -77,10 +97,16 @@ class ProvidedLinearPasses final : public LinearPasses {
     return moments;
   }
 
-  Residuals residuals(const Matrix& combinations) override {
+  Residuals residuals(const Matrix& combinations, bool of_targets) override {
     const py::gil_scoped_acquire acquire;
-    const Fields found(provider_.attr("residuals")(to_array(combinations)));
-    return {.gradients = to_matrix(found.array("gradients")), .squares = found.values("squares")};
+    const Fields answer(provider_.attr("residuals")(to_array(combinations), of_targets));
+    Residuals found{.gradients = to_matrix(answer.array("gradients")),
+                    .squares = answer.values("squares")};
+    require_argument(found.gradients.rows() == combinations.rows() &&
+                         found.gradients.columns() >= combinations.columns() &&
+                         std::ssize(found.squares) == combinations.rows(),
+                     "A provider must give gradients and squares for each combination.");
+    return found;
   }
 
  private:
@@ -88,23 +114,26 @@ class ProvidedLinearPasses final : public LinearPasses {
 };
 
 /// Returns the report, and the moments or None.
-py::tuple fit(LinearPasses& passes, LeastSquaresOptions options, bool keep_moments) {
+py::tuple fit_passes(LinearPasses& passes, bool intercept, const Array<double>& penalties,
+                     bool keep_moments) {
+  const LeastSquaresOptions options{.intercept = intercept, .penalties = to_vector(penalties)};
   Moments moments;
-  const LeastSquaresReport report = without_gil(
-      [&] { return fit_least_squares(passes, options, keep_moments ? &moments : nullptr); });
-  return py::make_tuple(to_dict(report), keep_moments ? py::object(to_dict(moments)) : py::none());
+  const py::dict report = to_dict(without_gil(
+      [&] { return fit_least_squares(passes, options, keep_moments ? &moments : nullptr); }));
+  return py::make_tuple(report,
+                        keep_moments ? py::object(to_dict(std::move(moments))) : py::none());
 }
 
 py::tuple least_squares(const Rows& features, const Rows& targets, const Array<double>& precisions,
-                        bool intercept, double penalty, bool keep_moments) {
-  return fit(*linear_kernels().local_passes(to_regression(features, targets, precisions)),
-             {.intercept = intercept, .penalty = penalty}, keep_moments);
+                        bool intercept, const Array<double>& penalties, bool keep_moments) {
+  return fit_passes(*linear_kernels().local_passes(to_regression(features, targets, precisions)),
+                    intercept, penalties, keep_moments);
 }
 
-py::tuple provided_least_squares(const py::object& provider, bool intercept, double penalty,
-                                 bool keep_moments) {
+py::tuple provided_least_squares(const py::object& provider, bool intercept,
+                                 const Array<double>& penalties, bool keep_moments) {
   ProvidedLinearPasses passes(provider);
-  return fit(passes, {.intercept = intercept, .penalty = penalty}, keep_moments);
+  return fit_passes(passes, intercept, penalties, keep_moments);
 }
 
 py::dict provided_moments(const py::object& provider) {
@@ -123,31 +152,65 @@ py::dict measure(const Rows& features, const Rows& targets, const Array<double>&
 }
 
 py::dict residuals(const Rows& features, const Rows& targets, const Array<double>& precisions,
-                   const Array<double>& shift, const Array<double>& combinations) {
+                   const Array<double>& shift, const Array<double>& combinations, bool of_targets) {
   Regression problem = to_regression(features, targets, precisions);
   problem.shift = to_vector(shift);
   const Matrix matrix = to_matrix(combinations);
-  const Residuals found =
-      without_gil([&] { return linear_kernels().local_passes(problem)->residuals(matrix); });
+  require_argument(shift.size() == 1 + features.table.columns + targets.table.columns &&
+                       matrix.columns() == 1 + features.table.columns &&
+                       (of_targets ? matrix.rows() == targets.table.columns : matrix.rows() > 0),
+                   "Every block must have the same numbers of columns of X and y.");
+  const Residuals found = without_gil(
+      [&] { return linear_kernels().local_passes(problem)->residuals(matrix, of_targets); });
   return py::dict("gradients"_a = to_array(found.gradients), "squares"_a = to_array(found.squares));
 }
 
 py::dict merged(const py::dict& left_state, const py::dict& right_state) {
   Moments left = to_moments(left_state);
   Moments right = to_moments(right_state);
+  require_argument(left.features() == right.features() && left.targets() == right.targets(),
+                   "Moments can be merged only if they have the same numbers of columns.");
   return to_dict(without_gil([&] { return merge(std::move(left), std::move(right)); }));
 }
 
-py::dict solve(const py::dict& state, bool intercept, double penalty) {
-  const Moments moments = to_moments(state);
-  return to_dict(without_gil(
-      [&] { return solve_moments(moments, {.intercept = intercept, .penalty = penalty}); }));
+py::dict solve(const py::dict& state, bool intercept, const Array<double>& penalties) {
+  Moments moments = to_moments(state);
+  const LeastSquaresOptions options{.intercept = intercept, .penalties = to_vector(penalties)};
+  return to_dict(without_gil([&] { return solve_moments(std::move(moments), options); }));
+}
+
+Array<double> moments_inverse_root(const py::dict& state, bool intercept, double penalty) {
+  Moments moments = to_moments(state);
+  return to_array(
+      without_gil([&] { return inverse_root(std::move(moments), intercept, penalty); }));
+}
+
+Array<double> whole_number_sizes(const Rows& rows) {
+  return to_array(without_gil([&] { return linear_kernels().largest_whole(rows.table); }));
+}
+
+Array<double> column_precisions(const Array<double>& of_types, const Array<double>& largest_whole) {
+  require_argument(of_types.size() == largest_whole.size(), "Give one value for each column.");
+  std::vector<double> found = to_vector(of_types);
+  std::transform(found.begin(), found.end(), largest_whole.data(), found.begin(), column_precision);
+  return to_array(found);
+}
+
+Array<double> rounding_noises(const Array<double>& precisions, const Array<double>& sizes,
+                              const Array<double>& spreads) {
+  require_argument(precisions.size() == sizes.size() && sizes.size() == spreads.size(),
+                   "Give one value for each column.");
+  std::vector<double> found = to_vector(precisions);
+  const double* size = sizes.data();
+  const double* spread = spreads.data();
+  for (double& one : found) one = rounding_noise(one, *size++, *spread++);
+  return to_array(found);
 }
 
 Array<double> centred_products(const py::dict& state) {
   Moments moments = to_moments(state);
   moments.translate(moments.steps_to_means());
-  return to_array(moments.products.high);
+  return to_array(std::move(moments.products.high));
 }
 
 void require_moderate(const Rows& rows, bool refuse_tiny) {
@@ -155,17 +218,19 @@ void require_moderate(const Rows& rows, bool refuse_tiny) {
 }
 
 py::tuple sparse_ridge(const Rows& rows, const Array<double>& means, const Array<double>& diagonal,
-                       double penalty, const Array<double>& right_sides, Index max_iterations) {
+                       double penalty, const Array<double>& right_sides, Index max_iterations,
+                       double longest_first) {
   const SparseRidge problem{.table = rows.table,
                             .weights = rows.weights,
                             .means = to_vector(means),
                             .diagonal = to_vector(diagonal),
-                            .penalty = penalty};
+                            .penalty = penalty,
+                            .longest_first = longest_first};
   const Matrix sides = to_matrix(right_sides);
   SparseSolutions found =
       without_gil([&] { return solve_sparse_ridge(problem, sides, max_iterations); });
   return py::make_tuple(to_array(std::move(found.solutions)), to_array(found.iterations),
-                        to_array(found.residuals));
+                        to_array(std::move(found.residuals)));
 }
 
 Array<double> row_products(const Rows& rows, const Rows& transposed) {
@@ -177,31 +242,33 @@ py::tuple leave_one_out(const Rows& features, const Rows& targets, const Array<d
                         const py::kwargs& arguments) {
   const Fields given(arguments);
   Regression problem = to_regression(features, targets, precisions);
-  problem.shift = given.values("means");
-  const RidgePath path{.rotation = to_matrix(given.array("rotation")),
+  problem.shift = given.values("shift");
+  const RidgePath path{.offsets = given.values("offsets"),
+                       .rotation = to_matrix(given.array("rotation")),
                        .inverses = to_matrix(given.array("inverses")),
                        .coefficients = to_matrix(given.array("coefficients")),
-                       .constant_leverage = given.number("constant_leverage")};
+                       .constant_leverage = given.number("constant_leverage"),
+                       .least_slack = given.number("least_slack")};
   const Index kept_rows = given.flag("keep") ? features.table.rows : 0;
   Array<double> output({kept_rows, targets.table.columns, path.inverses.columns()});
   double* const values = kept_rows > 0 ? output.mutable_data() : nullptr;
-  Matrix sums = without_gil([&] { return linear_kernels().leave_one_out(problem, path, values); });
-  return py::make_tuple(to_array(std::move(sums)), output);
+  LeaveOneOutSums sums =
+      without_gil([&] { return linear_kernels().leave_one_out(problem, path, values); });
+  return py::make_tuple(to_array(std::move(sums.squares)), output, sums.unresolved);
 }
 
 py::tuple variances(const py::dict& state, bool intercept) {
-  const Moments moments = to_moments(state);
-  const UnitVariances found = without_gil([&] { return unit_variances(moments, intercept); });
+  Moments moments = to_moments(state);
+  const UnitVariances found =
+      without_gil([&] { return unit_variances(std::move(moments), intercept); });
   return py::make_tuple(to_array(found.variances), found.rank);
 }
 
 Array<double> predict(const Rows& rows, const Array<double>& coefficients,
                       const Array<double>& intercepts) {
-  if (coefficients.ndim() != 2 || coefficients.shape(1) != rows.table.columns ||
-      intercepts.size() != coefficients.shape(0)) {
-    throw std::invalid_argument(
-        "coef_ must have as many columns as X, and a row for each intercept_.");
-  }
+  require_argument(coefficients.ndim() == 2 && coefficients.shape(1) == rows.table.columns &&
+                       intercepts.size() == coefficients.shape(0) && intercepts.size() > 0,
+                   "coef_ must have as many columns as X, and a row for each intercept_.");
   const Matrix matrix = to_matrix(coefficients);
   Array<double> output({rows.table.rows, matrix.rows()});
   double* const values = output.mutable_data();
@@ -211,6 +278,7 @@ Array<double> predict(const Rows& rows, const Array<double>& coefficients,
 
 /// NumPy's argmax makes a call for each row, which costs more than the scores do.
 Array<Index> highest_columns(const Array<double>& scores) {
+  require_argument(scores.ndim() == 2 && scores.shape(1) > 0, "Each row must have some scores.");
   const Index columns = scores.shape(1);
   Array<Index> output(scores.shape(0));
   Index* const best = output.mutable_data();
@@ -237,7 +305,11 @@ void bind_linear(py::module_& module) {
   module.def("row_products", row_products);
   module.def("leave_one_out", leave_one_out);
   module.def("require_moderate", require_moderate, "rows"_a, "refuse_tiny"_a = true);
-  module.attr("roundings_in_data") = roundings_in_data;
+  module.def("inverse_root", moments_inverse_root);
+  module.def("product_columns", product_columns);
+  module.def("largest_whole", whole_number_sizes);
+  module.def("column_precisions", column_precisions);
+  module.def("rounding_noise", rounding_noises);
   module.def("highest_columns", highest_columns);
   module.def("predict_linear", predict);
 }

@@ -55,6 +55,10 @@ struct ExtendedSpan {
   ExtendedSpan operator+(Index offset) const {
     return {.high = high + offset, .low = low + offset};
   }
+
+  Extended operator[](Index position) const {
+    return {.high = high[position], .low = low[position]};
+  }
 };
 
 struct ExtendedMatrix {
@@ -77,11 +81,11 @@ struct ExtendedMatrix {
     low[row][column] = value.low;
   }
 
-  /// Copies the lower triangle of a square matrix to the upper, in blocks that stay in cache.
+  /// Copies the lower triangle of the leading square to the upper, in blocks that stay in cache.
   void mirror() {
-    parallel_ranges(divide_up(rows(), 16), 32 * rows(), [&](Index first, Index end) {
+    parallel_ranges(divide_up(columns(), 16), 32 * columns(), [&](Index first, Index end) {
       for (Index top = 16 * first; top < 16 * end; top += 16) {
-        for (Index j = top; j < rows(); ++j) {
+        for (Index j = top; j < columns(); ++j) {
           for (Index i = top; i < std::min(top + 16, j); ++i) set(i, j, (*this)(j, i));
         }
       }

@@ -22,7 +22,8 @@ PlainFactor::PlainFactor(const NormalEquations& equations) {
   basis_ = equations.varying();
   for (const Index feature : basis_) norms_.push_back(equations.norm(feature));
   factor_ = Cholesky(std::ssize(basis_), [&](Index i, Index j) {
-    return equations.row(basis_[i]).high[basis_[j]] / (norms_[i] * norms_[j]);
+    return i == j ? 1
+                  : equations.moments().row(basis_[i]).high[basis_[j]] / (norms_[i] * norms_[j]);
   });
 }
 
@@ -87,6 +88,20 @@ Coefficients PivotedFactor::combination(Index feature) const {
   return substitute_back(rows_.row(feature));
 }
 
+Matrix PivotedFactor::inverse_root() const {
+  const Index rank = std::ssize(basis_);
+  Matrix root(std::ssize(noise_), rank);
+  parallel_ranges(rank, 100 + (rank * rank), [&](Index first, Index end) {
+    for (Index column = first; column < end; ++column) {
+      ExtendedMatrix unit(1, rank);
+      unit.high[0][column] = 1;
+      const Coefficients solved = substitute_back(unit.row(0));
+      for (const Index feature : basis_) root[feature][column] = solved[feature].high;
+    }
+  });
+  return root;
+}
+
 Coefficients PivotedFactor::substitute_back(ExtendedSpan values) const {
   const auto dot = linear_kernels().dot;
   const Index rank = std::ssize(basis_);
@@ -94,8 +109,7 @@ Coefficients PivotedFactor::substitute_back(ExtendedSpan values) const {
   Coefficients solution(noise_.size());
   for (Index i = rank - 1; i >= 0; --i) {
     const Extended later = dot(columns_.row(i) + (i + 1), ordered.row(0) + (i + 1), rank - i - 1);
-    solution[basis_[i]] =
-        (Extended{.high = values.high[i], .low = values.low[i]} - later) / columns_(i, i);
+    solution[basis_[i]] = (values[i] - later) / columns_(i, i);
     ordered.set(0, i, solution[basis_[i]]);
   }
   check_interrupt();

@@ -56,6 +56,8 @@ class PivotedFactor final : public Factor {
   [[nodiscard]] const std::vector<Index>& dependent() const { return dependent_; }
   /// The combination of the basis that a dependent feature equals.
   [[nodiscard]] Coefficients combination(Index feature) const;
+  /// A matrix T, of features by the rank, such that T'AT is the identity.
+  [[nodiscard]] Matrix inverse_root() const;
 
  private:
   void factorise(const std::function<Extended(Index, Index)>& matrix, std::vector<Index> remaining);

@@ -2,107 +2,210 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <numeric>
 #include <optional>
+#include <span>
+#include <stdexcept>
+#include <utility>
 
 #include "linear/solution.hpp"
 
 namespace mlopt {
 namespace {
 
+/// The targets that share a penalty, and so a factorisation.
+struct PenaltyGroup {
+  double penalty = 0;
+  std::vector<Index> targets;
+  std::optional<LeastSquaresReport> report;
+};
+
+/// Refinement takes passes for each penalty. Beyond a few, one extended pass for all is cheaper.
+constexpr Index most_refined_penalties = 3;
+
+std::vector<PenaltyGroup> group_by_penalty(const std::vector<double>& penalties) {
+  std::vector<PenaltyGroup> groups;
+  std::map<double, Index> positions;
+  for (Index target = 0; target < std::ssize(penalties); ++target) {
+    const auto [entry, is_new] = positions.try_emplace(penalties[target], std::ssize(groups));
+    if (is_new) groups.emplace_back().penalty = penalties[target];
+    groups[entry->second].targets.push_back(target);
+  }
+  return groups;
+}
+
+/// Tries `solve(equations, targets)` on each group that has no report. Returns whether all have.
+/// A few groups take turns on the calling thread, so that they can make passes.
+template <class Solve>
+bool solve_groups(std::vector<PenaltyGroup>& groups, const CentredMoments& moments,
+                  const Solve& solve) {
+  const auto solve_range = [&](Index first, Index end) {
+    for (PenaltyGroup& group : std::span(groups).subspan(first, end - first)) {
+      if (!group.report)
+        group.report = solve(NormalEquations(moments, group.penalty), group.targets);
+    }
+  };
+  const Index count = std::ssize(groups);
+  const Index size = moments.features();
+  // Beyond 1,024 columns, LAPACK has threads of its own.
+  if (count <= most_refined_penalties || size > 1024) {
+    solve_range(0, count);
+  } else {
+    parallel_ranges(count, 5000 + (size * size * (20 + (size / 16))), solve_range);
+  }
+  return std::ranges::all_of(groups, [](const auto& group) { return group.report.has_value(); });
+}
+
+LeastSquaresReport joint_report(std::vector<PenaltyGroup> groups, Index targets) {
+  std::vector<LeastSquaresReport> parts;
+  for (PenaltyGroup& group : groups) {
+    if (group.report) parts.push_back(*std::move(group.report));
+  }
+  if (parts.size() == 1) return std::move(parts[0]);
+  LeastSquaresReport joint = std::ranges::max(parts, {}, &LeastSquaresReport::error_estimate);
+  joint.coefficients = Matrix(targets, joint.coefficients.columns());
+  joint.intercepts.resize(targets);
+  joint.residual_squares.resize(targets);
+  for (Index i = 0; i < std::ssize(parts); ++i) {
+    for (Index row = 0; const Index target : groups[i].targets) {
+      joint.coefficients.set_row(target, parts[i].coefficients[row]);
+      joint.intercepts[target] = parts[i].intercepts[row];
+      joint.residual_squares[target] = parts[i].residual_squares[row];
+      ++row;
+    }
+  }
+  return joint;
+}
+
 /// A column must not pass for constant because the moments are too rough to tell.
-bool constants_are_certain(const NormalEquations& equations) {
+bool constants_are_certain(const NormalEquations& equations, bool rough) {
   for (Index i = 0; i < equations.features(); ++i) {
-    if (equations.norm(i) <= equations.noise(i) && 8 * equations.error(i) > equations.noise(i))
-      return false;
+    if (equations.norm(i) > equations.noise(i)) continue;
+    if (rough ? equations.error(i) > 0 : 8 * equations.error(i) > equations.noise(i)) return false;
   }
   return true;
 }
 
-/// Takes a solution from rough or plain moments to full accuracy, or gives up.
-std::optional<LeastSquaresReport> finish(Solution& solution, LinearPasses& passes, bool rough,
-                                         std::string method) {
+/// Takes a solution from rough or plain moments to full accuracy, and names the way, or gives up.
+/// With no `passes`, it cannot refine.
+std::optional<std::string> make_accurate(Solution& solution, LinearPasses* passes, bool rough,
+                                         const std::string& method) {
   if (solution.squared_condition() > 1e8 || solution.rank_in_doubt()) return {};
   // The weakest direction must stand well above what rounding alone would put there.
   const double coarsening = rough_rounding * rough_rounding / plain_error;
   if (rough && 32 * coarsening * solution.plain_contraction() > 1) return {};
-  LeastSquaresReport report = solution.report(std::move(method));
-  if (!rough && report.error_estimate <= accurate_enough && solution.residuals_resolved(report))
-    return report;
-  if (!solution.refine_against_rows(passes, rough ? 0.5 : solution.plain_contraction(), report))
+  if (!rough && solution.error_estimate() <= accurate_enough && solution.residuals_resolved())
+    return method;
+  if (passes == nullptr ||
+      !solution.refine_against_rows(*passes, rough ? 0.5 : solution.plain_contraction()) ||
+      solution.error_estimate() > 100 * accurate_enough)
     return {};
-  if (report.error_estimate > 100 * accurate_enough) return {};
-  return report;
+  return method + ", refined against the data";
 }
 
-std::optional<LeastSquaresReport> solve_full_rank(LinearPasses& passes,
-                                                  const NormalEquations& equations, bool rough) {
+std::optional<LeastSquaresReport> solve_full_rank(const NormalEquations& equations,
+                                                  std::span<const Index> targets,
+                                                  LinearPasses* passes, bool rough) {
   const PlainFactor factor(equations);
   if (!factor.exists()) return {};
-  Solution solution(equations, factor);
-  return finish(solution, passes, rough, rough ? "Cholesky of rounded columns" : "Cholesky");
+  Solution solution(equations, factor, targets);
+  const std::optional method =
+      make_accurate(solution, passes, rough, rough ? "Cholesky of rounded columns" : "Cholesky");
+  if (!method) return {};
+  return std::move(solution).report(*method);
 }
 
 /// For a few dependent columns, such as full sets of dummies, among well-conditioned ones.
-std::optional<LeastSquaresReport> solve_deficient(LinearPasses& passes,
-                                                  const NormalEquations& equations) {
-  if (equations.options().penalty > 0) return {};
+std::optional<LeastSquaresReport> solve_deficient(const NormalEquations& equations,
+                                                  std::span<const Index> targets,
+                                                  LinearPasses& passes) {
+  if (equations.penalty() > 0) return {};
   const PivotedFactor factor(equations);
   const Index dependent = std::ssize(factor.dependent());
   if (dependent == 0 || 3 * dependent > equations.features()) return {};
-  Solution solution(equations, factor);
-  const std::optional report = finish(solution, passes, false, "pivoted Cholesky, minimum norm");
+  Solution solution(equations, factor, targets);
+  const std::optional method =
+      make_accurate(solution, &passes, false, "pivoted Cholesky, minimum norm");
   NullSpace null_space(equations, factor);
-  if (!report || !null_space.confirm(passes)) return {};
-  solution.shorten(null_space);
-  LeastSquaresReport shortened = solution.report(report->method);
-  shortened.residual_squares = report->residual_squares;
-  shortened.error_estimate = report->error_estimate;
-  return shortened;
+  if (!method || !null_space.confirm(passes)) return {};
+  solution.shorten(std::move(null_space));
+  return std::move(solution).report(*method);
+}
+
+/// With no more passes to be had, or needed.
+LeastSquaresReport solve_in_extended_precision(const NormalEquations& equations,
+                                               std::span<const Index> targets) {
+  if (const PlainFactor factor(equations); factor.exists()) {
+    Solution solution(equations, factor, targets);
+    if (solution.squared_condition() < 1e12 && !solution.rank_in_doubt()) {
+      solution.refine_against_moments();
+      return std::move(solution).report("Cholesky, refined in extended precision");
+    }
+  }
+  const PivotedFactor factor(equations);
+  Solution solution(equations, factor, targets);
+  if (factor.dependent().empty())
+    return std::move(solution).report("pivoted Cholesky in extended precision");
+  solution.shorten(NullSpace(equations, factor));
+  return std::move(solution).report("pivoted Cholesky in extended precision, minimum norm");
+}
+
+/// With `may_confirm`, dependences that plain moments suggest may be checked against the rows.
+std::optional<LeastSquaresReport> solve_at(Precision precision, const NormalEquations& equations,
+                                           std::span<const Index> targets, LinearPasses* passes,
+                                           bool may_confirm) {
+  if (precision == Precision::extended) return solve_in_extended_precision(equations, targets);
+  const bool rough = precision == Precision::rough;
+  if (!constants_are_certain(equations, rough)) return {};
+  std::optional report = solve_full_rank(equations, targets, passes, rough);
+  if (report || rough || !may_confirm || passes == nullptr) return report;
+  return solve_deficient(equations, targets, *passes);
+}
+
+CentredMoments centre_for(Moments moments, const LeastSquaresOptions& options) {
+  if (moments.targets() != std::ssize(options.penalties))
+    throw std::invalid_argument("The moments must have one target for each penalty.");
+  return {std::move(moments), options.intercept};
 }
 
 }  // namespace
 
-LeastSquaresReport solve_moments(const Moments& moments, LeastSquaresOptions options) {
-  const NormalEquations equations(moments, options);
-  if (const PlainFactor factor(equations); factor.exists()) {
-    Solution solution(equations, factor);
-    if (solution.squared_condition() < 1e12 && !solution.rank_in_doubt()) {
-      solution.refine_against_moments();
-      return solution.report("Cholesky, refined in extended precision");
-    }
-  }
-  const PivotedFactor factor(equations);
-  Solution solution(equations, factor);
-  if (factor.dependent().empty()) return solution.report("pivoted Cholesky in extended precision");
-  solution.shorten(NullSpace(equations, factor));
-  return solution.report("pivoted Cholesky in extended precision, minimum norm");
+LeastSquaresReport solve_moments(Moments moments, const LeastSquaresOptions& options) {
+  std::vector<PenaltyGroup> groups = group_by_penalty(options.penalties);
+  solve_groups(groups, centre_for(std::move(moments), options), solve_in_extended_precision);
+  return joint_report(std::move(groups), std::ssize(options.penalties));
 }
 
-LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options,
+LeastSquaresReport fit_least_squares(LinearPasses& passes, const LeastSquaresOptions& options,
                                      Moments* kept) {
-  const auto measure = [&](Precision precision) {
-    Moments moments = passes.moments(precision);
-    if (kept != nullptr) *kept = moments;
-    return moments;
-  };
-  for (const Precision precision : {Precision::rough, Precision::plain}) {
+  std::vector<PenaltyGroup> groups = group_by_penalty(options.penalties);
+  LinearPasses* const rows = std::ssize(groups) <= most_refined_penalties ? &passes : nullptr;
+  for (const Precision precision : {Precision::rough, Precision::plain, Precision::extended}) {
     const bool rough = precision == Precision::rough;
-    if (!passes.worth_trying(precision) || (rough && kept != nullptr)) continue;
-    Moments moments = measure(precision);
-    if (!std::ranges::all_of(moments.errors, [](double error) { return std::isfinite(error); }))
+    if (precision != Precision::extended && !passes.worth_trying(precision)) continue;
+    if (rough && (kept != nullptr || groups.size() > 1)) continue;
+    Moments moments = passes.moments(precision);
+    if (rough && !std::isfinite(std::reduce(moments.errors.begin(), moments.errors.end())))
       continue;
-    const NormalEquations equations(std::move(moments), options);
-    if (!constants_are_certain(equations)) continue;
-    std::optional report = solve_full_rank(passes, equations, rough);
-    // Kept moments must settle the rank by themselves.
-    if (!report && !rough && kept == nullptr) report = solve_deficient(passes, equations);
-    if (report) return *std::move(report);
+    if (kept != nullptr) *kept = moments;
+    const auto solve = [&](const NormalEquations& equations, std::span<const Index> targets) {
+      // Kept moments must settle the rank by themselves.
+      return solve_at(precision, equations, targets, rows, kept == nullptr);
+    };
+    if (solve_groups(groups, centre_for(std::move(moments), options), solve)) break;
   }
-  return solve_moments(measure(Precision::extended), options);
+  return joint_report(std::move(groups), std::ssize(options.penalties));
 }
 
-UnitVariances unit_variances(const Moments& moments, bool intercept) {
-  const NormalEquations equations(moments, {.intercept = intercept});
+Matrix inverse_root(Moments moments, bool intercept, double penalty) {
+  const CentredMoments centred(std::move(moments), intercept);
+  return PivotedFactor(NormalEquations(centred, penalty)).inverse_root();
+}
+
+UnitVariances unit_variances(Moments moments, bool intercept) {
+  const CentredMoments centred(std::move(moments), intercept);
+  const NormalEquations equations(centred, 0);
   const PivotedFactor factor(equations);
   const NullSpace null_space(equations, factor);
   const Index features = equations.features();
@@ -122,9 +225,9 @@ UnitVariances unit_variances(const Moments& moments, bool intercept) {
     Coefficients alone(features);
     alone[i].high = 1;
     variances[1 + i] = variance(alone);
-    means[i] = equations.centre(i);
+    means[i] = centred.centres()[i];
   }
-  if (intercept) variances[0] = (1 / equations.weight().high) + variance(means);
+  if (intercept) variances[0] = (1 / centred.weight().high) + variance(means);
   return {.variances = variances, .rank = std::ssize(factor.basis())};
 }
 

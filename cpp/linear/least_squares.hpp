@@ -9,6 +9,13 @@
 
 namespace mlopt {
 
+struct LeastSquaresOptions {
+  bool intercept = true;
+  /// For each target, the weight of the squared norm of its coefficients.
+  std::vector<double> penalties;
+};
+
+/// With several penalties, the figures are those of the one whose error estimate is worst.
 struct LeastSquaresReport {
   /// Targets by features.
   Matrix coefficients;
@@ -26,10 +33,13 @@ struct LeastSquaresReport {
 
 /// Tries moments of rising precision, with refinement against the rows. If `kept` is set, it gets
 /// the moments that were used, and those are never rough.
-LeastSquaresReport fit_least_squares(LinearPasses& passes, LeastSquaresOptions options,
+LeastSquaresReport fit_least_squares(LinearPasses& passes, const LeastSquaresOptions& options,
                                      Moments* kept);
 
-LeastSquaresReport solve_moments(const Moments& moments, LeastSquaresOptions options);
+LeastSquaresReport solve_moments(Moments moments, const LeastSquaresOptions& options);
+
+/// A matrix T, of features by the rank, such that T'(X'WX + penalty I)T is the identity.
+Matrix inverse_root(Moments moments, bool intercept, double penalty);
 
 struct UnitVariances {
   /// Of the intercept and then each coefficient, for residuals of variance 1. NaN for any that the
@@ -38,6 +48,6 @@ struct UnitVariances {
   Index rank = 0;
 };
 
-UnitVariances unit_variances(const Moments& moments, bool intercept);
+UnitVariances unit_variances(Moments moments, bool intercept);
 
 }  // namespace mlopt

@@ -2,16 +2,33 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "core/threads.hpp"
+#include "linear/kernels.hpp"
 
 namespace mlopt {
+
+bool Moments::is_valid() const {
+  const Index width = products.columns();
+  if (rows < 1 || features() < 1 || targets() < 1 || std::ssize(errors) != variables() ||
+      (width != variables() && width != features() + 2))
+    return false;
+  const auto finite = [](double value) { return std::isfinite(value); };
+  for (const Matrix* part : {&products.high, &products.low}) {
+    if (part->rows() != variables() || part->columns() != width ||
+        !std::all_of((*part)[0], (*part)[variables()], finite))
+      return false;
+  }
+  return weight().high > 0 && std::ranges::all_of(shift, finite) &&
+         std::ranges::all_of(errors, finite) && std::ranges::all_of(precisions, finite);
+}
 
 void Moments::refuse_tiny_variables() const {
   for (Index i = 1; i < variables(); ++i) {
     const double size = std::max({std::abs(shift[i]), std::abs(offset(i).high),
-                                  std::sqrt(std::abs(products.high[i][i]) / weight().high)});
+                                  std::sqrt(std::abs(square(i).high) / weight().high)});
     if (size > 0 && size < 1e-90) reject_underflow();
   }
 }
@@ -24,27 +41,29 @@ std::vector<Extended> Moments::steps_to_means() const {
 
 void Moments::translate(const std::vector<Extended>& steps) {
   const Index size = variables();
-  std::vector<Extended> old_sums(size);
-  std::vector<Extended> new_sums(size);
+  // Row 0 has the steps, and row 1 the variables' sums after them.
+  ExtendedMatrix terms(2, size);
   for (Index i = 0; i < size; ++i) {
-    old_sums[i] = products(0, i);
-    new_sums[i] = old_sums[i] + (steps[i] * weight());
+    terms.set(0, i, steps[i]);
+    terms.set(1, i, products(i, 0) + (steps[i] * weight()));
     errors[i] += std::abs(steps[i].high) * errors[0];
   }
-  parallel_ranges(size, 30 * size, [&](Index first, Index end) {
+  const auto add_multiple = linear_kernels().add_multiple;
+  parallel_ranges(size, 200 + (8 * products.columns()), [&](Index first, Index end) {
     for (Index i = first; i < end; ++i) {
-      for (Index j = 0; j <= i; ++j) {
-        products.add(i, j, (steps[i] * new_sums[j]) + (steps[j] * old_sums[i]));
-      }
+      const Extended old_sum = products(i, 0);
+      const Index own = own_column(i);
+      add_multiple(products, i, steps[i], terms.row(1), own);
+      add_multiple(products, i, old_sum, terms.row(0), own);
+      products.add(i, own, steps[i] * (terms(1, i) + old_sum));
+      if (!std::isfinite(square(i).high)) reject_overflow();
     }
   });
   products.mirror();
-  for (Index i = 0; i < size; ++i) {
-    if (!std::isfinite(products.high[i][i])) reject_overflow();
-  }
 }
 
 Moments merge(Moments left, Moments right) {
+  if (left.products.columns() > right.products.columns()) std::swap(left, right);
   // Shifting both to the joint mean leaves nothing large to cancel later.
   const double right_share = (right.weight() / (left.weight() + right.weight())).high;
   std::vector<double> shift(left.variables());
@@ -60,10 +79,13 @@ Moments merge(Moments left, Moments right) {
   left.shift = shift;
   left.rows += right.rows;
   for (Index i = 0; i < left.variables(); ++i) {
-    for (Index j = 0; j < left.variables(); ++j) left.products.add(i, j, right.products(i, j));
+    const Index own = left.own_column(i);
+    for (Index j = 0; j < own; ++j) left.products.add(i, j, right.products(i, j));
+    left.products.add(i, own, right.square(i));
     // The errors of different rows are independent, so their squares add.
     left.errors[i] = std::hypot(left.errors[i], right.errors[i]);
   }
+  left.products.mirror();
   for (Index i = 0; i < left.features(); ++i) {
     left.precisions[i] = std::max(left.precisions[i], right.precisions[i]);
   }

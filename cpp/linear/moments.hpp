@@ -1,6 +1,7 @@
 // The cross-products that determine a least-squares fit.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "core/double_double.hpp"
@@ -11,15 +12,25 @@ namespace mlopt {
 constexpr double plain_error = 0x1p-53;
 constexpr double extended_error = 0x1p-100;
 
+/// No fit needs the product of two different targets, so those are kept only among a few.
+constexpr Index most_paired_targets = 64;
+
+/// The width of `Moments::products`.
+constexpr Index product_columns(Index features, Index targets) {
+  return 1 + features + (targets <= most_paired_targets ? targets : 1);
+}
+
 /// Weighted sums of products of the variables 1, x - shift and y - shift, in that order.
 struct Moments {
   Index rows = 0;
-  /// For each column of X, the relative rounding of the type that it came in.
+  /// For each column of X, its relative rounding: see `column_precision`.
   std::vector<double> precisions;
   /// For each variable. That of the constant is 0.
   std::vector<double> shift;
+  /// A row for each variable, and a column for each or for those up to the first target. The
+  /// leading square is symmetric. A row below it has its variable's own square in the last column.
   ExtendedMatrix products;
-  /// Entry (i, j) of the products is right to about `errors[i] * errors[j]`.
+  /// The product of variables i and j is right to about `errors[i] * errors[j]`.
   std::vector<double> errors;
 
   [[nodiscard]] Index features() const { return std::ssize(precisions); }
@@ -27,8 +38,19 @@ struct Moments {
   [[nodiscard]] Index targets() const { return variables() - features() - 1; }
   [[nodiscard]] Extended weight() const { return products(0, 0); }
 
+  /// The column that holds a variable's square.
+  [[nodiscard]] Index own_column(Index variable) const {
+    return std::min(variable, products.columns() - 1);
+  }
+  [[nodiscard]] Extended square(Index variable) const {
+    return products(variable, own_column(variable));
+  }
+
   /// The weighted mean of a variable, less its shift.
-  [[nodiscard]] Extended offset(Index variable) const { return products(0, variable) / weight(); }
+  [[nodiscard]] Extended offset(Index variable) const { return products(variable, 0) / weight(); }
+
+  /// For moments that come from outside: whether the shapes agree, and the values are possible.
+  [[nodiscard]] bool is_valid() const;
 
   /// For merged moments, whose parts could not tell that a column's squares underflow throughout.
   void refuse_tiny_variables() const;

@@ -3,33 +3,44 @@
 #include <algorithm>
 #include <utility>
 
+#include "linear/rounding.hpp"
+
 namespace mlopt {
 
-NormalEquations::NormalEquations(Moments moments, LeastSquaresOptions options)
-    : moments_(std::move(moments)), options_(options), steps_(moments_.steps_to_means()) {
-  for (Index i = 1; i < moments_.variables() && !options.intercept; ++i)
-    steps_[i] = {.high = moments_.shift[i]};
-  moments_.translate(steps_);
+CentredMoments::CentredMoments(Moments moments, bool intercept)
+    : moments_(std::move(moments)), origins_(2, moments_.variables() - 1) {
+  std::vector<Extended> steps = moments_.steps_to_means();
+  for (Index i = 1; i < moments_.variables(); ++i) {
+    const Extended shift{.high = moments_.shift[i]};
+    if (!intercept) steps[i] = shift;
+    origins_.set(0, i - 1, steps[i]);
+    origins_.set(1, i - 1, shift - steps[i]);
+  }
+  moments_.translate(steps);
   for (Index i = 0; i < features(); ++i) {
     // Values are rounded relative to their size, whatever their spread.
-    const double size = std::hypot(norm(i), centre(i).high * std::sqrt(weight().high));
-    moments_.products.add(1 + i, 1 + i, {.high = options.penalty});
-    moments_.errors[1 + i] = std::max(error(i), std::sqrt(extended_error) * norm(i));
-    data_noise_.push_back(roundings_in_data * moments_.precisions[i] * size);
-    noise_.push_back(std::hypot(data_noise_[i], 4 * error(i)));
-    if (norm(i) > noise_[i]) varying_.push_back(i);
+    const double size = std::hypot(norm(i), centres().high[i] * std::sqrt(weight().high));
+    data_noise_.push_back(rounding_noise(moments_.precisions[i], size, norm(i)));
   }
 }
 
-Coefficients NormalEquations::centred(const double* products) const {
+Coefficients CentredMoments::centred(const double* products) const {
   Coefficients result(features());
   for (Index i = 0; i < features(); ++i)
-    result[i].high = products[1 + i] + (step(i).high * products[0]);
+    result[i].high = products[1 + i] + (steps().high[i] * products[0]);
   return result;
 }
 
-double NormalEquations::norm(Index column) const {
-  return std::sqrt(std::max((*this)(column, column).high, 0.0));
+NormalEquations::NormalEquations(const CentredMoments& moments, double penalty)
+    : moments_(moments), penalty_(penalty), norms_(features()), errors_(norms_), noise_(norms_) {
+  varying_.reserve(features());
+  for (Index i = 0; i < features(); ++i) {
+    norms_[i] = std::sqrt(std::max(moments.square(i).high, 0.0) + penalty);
+    errors_[i] = std::max(moments.error(i), std::sqrt(extended_error) * norms_[i]);
+    // A penalty determines every coefficient, however the data were rounded.
+    noise_[i] = penalty > 0 ? 4 * errors_[i] : std::hypot(moments.data_noise(i), 4 * errors_[i]);
+    if (norms_[i] > noise_[i]) varying_.push_back(i);
+  }
 }
 
 }  // namespace mlopt

@@ -21,7 +21,8 @@ constexpr double rough_rounding = 5e-4;
 
 enum class Precision : std::uint8_t {
   /// Means in float64, and the products of columns rounded by `rough_rounding`, which their
-  /// `errors` leave out. They can only precondition. A column past float32's range has an error
+  /// `errors` leave out. They can only precondition, and do not tell whole numbers from others. A
+  /// column past float32's range has an error
   /// that is not finite.
   rough,
   plain,
@@ -35,9 +36,10 @@ class LinearPasses {
   /// Whether rough or plain moments would save much over the next precision up.
   [[nodiscard]] virtual bool worth_trying(Precision precision) const = 0;
   virtual Moments moments(Precision precision) = 0;
-  /// Each row of `combinations` multiplies the variables of the last moments, and gives one
-  /// residual.
-  virtual Residuals residuals(const Matrix& combinations) = 0;
+  /// Each row of `combinations` multiplies the constant and the features, as the last moments
+  /// shifted them, and gives one residual. With `of_targets` there is a row for each target, and
+  /// its residual has the shifted target added.
+  virtual Residuals residuals(const Matrix& combinations, bool of_targets) = 0;
 };
 
 }  // namespace mlopt

@@ -28,11 +28,18 @@ std::vector<Values> times(const SparseRidge& problem, const std::vector<const Va
   return images;
 }
 
+double scaled_norm(const SparseRidge& problem, const Values& solution) {
+  double squares = 0;
+  for (Index i = 0; i < std::ssize(solution); ++i)
+    squares += solution[i] != 0 ? problem.diagonal[i] * solution[i] * solution[i] : 0;
+  return std::sqrt(squares);
+}
+
 }  // namespace
 
 SparseSolutions solve_sparse_ridge(const SparseRidge& problem, const Matrix& right_sides,
                                    Index max_iterations) {
-  SparseSolutions found{.solutions = right_sides, .iterations = {}, .residuals = {}};
+  SparseSolutions found{.solutions = right_sides, .iterations = {}, .residuals = right_sides};
   const auto side = [&](Index row) { return Values(right_sides[row], right_sides[row + 1]); };
   for (Index first = 0; first < right_sides.rows(); first += 2) {
     std::vector<ConjugateGradients> pair;
@@ -43,6 +50,9 @@ SparseSolutions solve_sparse_ridge(const SparseRidge& problem, const Matrix& rig
     while (!std::ranges::all_of(pair, &ConjugateGradients::done)) {
       const std::vector<Values> images = times(problem, vectors);
       for (Index j = 0; j < std::ssize(pair); ++j) pair[j].advance(images[j]);
+      if (first == 0 && pair[0].iterations() % 8 == 0 &&
+          scaled_norm(problem, pair[0].solution()) > problem.longest_first)
+        return found;
     }
     std::ranges::transform(pair, vectors.begin(), [](auto& one) { return &one.solution(); });
     const std::vector<Values> images = times(problem, vectors);
@@ -50,7 +60,7 @@ SparseSolutions solve_sparse_ridge(const SparseRidge& problem, const Matrix& rig
       const Values residual = moved(side(first + j), -1, images[j]);
       found.solutions.set_row(first + j, pair[j].solution().data());
       found.iterations.push_back(static_cast<double>(pair[j].iterations()));
-      found.residuals.push_back(std::sqrt(inner(residual, residual)));
+      found.residuals.set_row(first + j, residual.data());
     }
   }
   return found;

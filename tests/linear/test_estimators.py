@@ -116,7 +116,8 @@ def test_bad_data(solve, shape):
         (Ridge(-1), "alpha must be a finite number"),
         (Ridge([1, 2]), "one for each of the 1 targets"),
         (Ridge(solver="qr"), "solver must be"),
-        (RidgeCV([0, 1]), "alphas must hold positive"),
+        (RidgeCV([]), "alphas must hold at least one"),
+        (RidgeCV([1, np.nan]), "alphas must be a finite number"),
         (RidgeCV(cv=3, alpha_per_target=True), "needs cv=None"),
     ],
 )

@@ -185,8 +185,8 @@ def test_wide_sparse_tables_get_the_least_norm_and_their_rank(repeated, intercep
     assert (model.result_.method, model.rank_) == expected
 
 
-def test_large_sparse_tables_with_little_penalty_use_lsqr():
+def test_large_sparse_tables_with_little_penalty():
     X = sparse.random(9000, 2100, 0.004, "csr", random_state=0)
     model = Ridge(1e-9).fit(X, X @ np.arange(2100) + 7)
-    assert model.result_.method == "LSQR"
+    assert model.result_.method == "conjugate gradients"
     assert exact.relative_error(model.coef_, np.arange(2100.0)) < 1e-8

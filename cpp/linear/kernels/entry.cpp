@@ -40,6 +40,8 @@ void require_moderate(const Table& table, bool refuse_tiny) {
 const LinearKernels linear_entries{
     .local_passes = local_linear_passes,
     .dot = extended_dot,
+    .add_multiple = add_extended_multiple,
+    .largest_whole = largest_whole,
     .predict = predict_linear,
     .normal_product = normal_product,
     .row_products = row_products,

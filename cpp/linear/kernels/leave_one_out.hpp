@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <utility>
 #include <vector>
 
 #include "core/interrupt.hpp"
-#include "core/matrix_product.hpp"
 #include "core/threads.hpp"
+#include "linear/kernels/multiply_into.hpp"
 #include "linear/kernels/shifted_rows.hpp"
 
 MLOPT_KERNELS_BEGIN
@@ -20,63 +22,97 @@ inline Matrix padded(const Matrix& matrix) {
   return result;
 }
 
-inline void multiply_into(Strided<double> left, Index count, const Matrix& right, Matrix& product) {
-  multiply<double>(
-      left, {right[0], right.columns()},
-      {.rows = count, .depth = right.rows(), .columns = right.columns()},
-      [start = product[0], stride = product.columns()](Index row, Index column, Doubles sums) {
-        store(start + (row * stride) + column, sums);
-      });
-}
+/// The work on one stripe of rows. The path's matrices are `padded`.
+class LeaveOneOutStripe {
+ public:
+  LeaveOneOutStripe(const Regression& problem, const RidgePath& path, Index penalties,
+                    double* output)
+      : problem_(problem),
+        path_(path),
+        output_(output),
+        rows_(problem, problem.shift, 24),
+        rotated_(rows_.capacity(), path.rotation.columns()),
+        fitted_(rows_.capacity(), path.coefficients.columns()),
+        leverages_(rows_.capacity(), path.inverses.columns()),
+        factors_(penalties),
+        residuals_(problem.targets.columns * penalties),
+        sums_{.squares = Matrix(problem.targets.columns, penalties), .unresolved = {}} {}
 
-inline Matrix leave_one_out(const Regression& problem, const RidgePath& path, double* output) {
-  const Matrix rotation = padded(path.rotation);
-  const Matrix inverses = padded(path.inverses);
-  const Matrix coefficients = padded(path.coefficients);
+  LeaveOneOutSums measure(Index first, Index end) && {
+    rows_.for_each_block(first, end, [&](Index row, Index count) { add_block(row, count); });
+    return std::move(sums_);
+  }
+
+ private:
+  [[gnu::noinline]] void add_block(Index first, Index count) {
+    rows_.subtract(path_.offsets, count);
+    multiply_into({rows_[0], rows_.width()}, count, path_.rotation, rotated_);
+    multiply_into({rotated_[0], rotated_.columns()}, count, path_.coefficients, fitted_);
+    std::transform(rotated_[0], rotated_[count], rotated_[0],
+                   [](double value) { return value * value; });
+    multiply_into({rotated_[0], rotated_.columns()}, count, path_.inverses, leverages_);
+    const Index penalties = std::ssize(factors_);
+    const Index outputs = std::ssize(residuals_);
+    double* const squares = sums_.squares[0];
+    for (Index row = 0; row < count; ++row) {
+      find_factors(first + row, leverages_[row]);
+      double* const own =
+          output_ != nullptr ? output_ + ((first + row) * outputs) : residuals_.data();
+      const double* truth = rows_[row] + problem_.features.columns;
+      for (Index at = 0; at < outputs; at += penalties, ++truth) {
+        for (Index i = 0; i < penalties; ++i)
+          own[at + i] = (*truth - fitted_[row][at + i]) * factors_[i];
+      }
+      for (Index i = 0; i < outputs; ++i) squares[i] += own[i] * own[i];
+    }
+    check_interrupt();
+  }
+
+  /// For each penalty: the root of the row's weight, over 1 less its leverage.
+  void find_factors(Index row, const double* leverages) {
+    const double weight = problem_.weights[row];
+    const double root = std::sqrt(weight);
+    for (Index i = 0; i < std::ssize(factors_); ++i) {
+      const double slack = 1 - (weight * (leverages[i] + path_.constant_leverage));
+      factors_[i] = slack > path_.least_slack ? root / slack : 0;
+      if (factors_[i] == 0) sums_.unresolved.push_back((row * std::ssize(factors_)) + i);
+    }
+  }
+
+  const Regression& problem_;
+  const RidgePath& path_;
+  double* output_;
+  ShiftedRows rows_;
+  Matrix rotated_;
+  Matrix fitted_;
+  Matrix leverages_;
+  std::vector<double> factors_;
+  std::vector<double> residuals_;
+  LeaveOneOutSums sums_;
+};
+
+inline LeaveOneOutSums leave_one_out(const Regression& problem, RidgePath path, double* output) {
   const Index features = problem.features.columns;
   const Index penalties = path.inverses.columns();
-  const Index outputs = path.coefficients.columns();
+  const Index row_cycles = (features + 4) * (features + path.coefficients.columns()) / 4;
+  for (Matrix* matrix : {&path.rotation, &path.inverses, &path.coefficients})
+    *matrix = padded(*matrix);
+  // Each stripe has sums of its own, so many targets take fewer stripes.
+  const Index most = std::clamp<Index>((Index{1} << 20) / path.coefficients.columns(), 8, 256);
   const Blocks stripes{.total = problem.features.rows,
-                       .size = std::max<Index>(480, divide_up(problem.features.rows, 256))};
-  std::vector<Matrix> sums(stripes.count());
-  parallel_for(
-      stripes.count(),
-      static_cast<double>(stripes.total * (features + 4) * (features + outputs)) / 4,
-      [&](Index stripe, int) {
-        ShiftedRows rows(problem, problem.shift, 24);
-        Matrix rotated(rows.capacity(), rotation.columns());
-        Matrix fitted(rows.capacity(), coefficients.columns());
-        Matrix leverages(rows.capacity(), inverses.columns());
-        std::vector<double> factors(penalties);
-        std::vector<double> residuals(outputs);
-        sums[stripe] = Matrix(outputs / penalties, penalties);
-        double* const squares = sums[stripe][0];
-        rows.for_each_block(
-            stripes.first(stripe), stripes.end(stripe), [&](Index first, Index count) {
-              multiply_into({rows[0], rows.width()}, count, rotation, rotated);
-              multiply_into({rotated[0], rotated.columns()}, count, coefficients, fitted);
-              std::transform(rotated[0], rotated[count], rotated[0],
-                             [](double value) { return value * value; });
-              multiply_into({rotated[0], rotated.columns()}, count, inverses, leverages);
-              for (Index row = 0; row < count; ++row) {
-                const double weight = problem.weights[first + row];
-                const double root = std::sqrt(weight);
-                for (Index i = 0; i < penalties; ++i)
-                  factors[i] = root / (1 - (weight * (leverages[row][i] + path.constant_leverage)));
-                double* const own =
-                    output != nullptr ? output + ((first + row) * outputs) : residuals.data();
-                for (Index at = 0, target = features; at < outputs; at += penalties, ++target) {
-                  const double truth = rows[row][target];
-                  for (Index i = 0; i < penalties; ++i)
-                    own[at + i] = (truth - fitted[row][at + i]) * factors[i];
-                }
-                for (Index i = 0; i < outputs; ++i) squares[i] += own[i] * own[i];
-              }
-              check_interrupt();
-            });
-      });
-  for (Index stripe = 1; stripe < stripes.count(); ++stripe) sums[0].add(sums[stripe]);
-  return sums[0];
+                       .size = std::max<Index>(480, divide_up(problem.features.rows, most))};
+  std::vector<LeaveOneOutSums> sums(stripes.count());
+  parallel_for(stripes.count(), static_cast<double>(stripes.total * row_cycles),
+               [&](Index stripe, int) {
+                 sums[stripe] = LeaveOneOutStripe(problem, path, penalties, output)
+                                    .measure(stripes.first(stripe), stripes.end(stripe));
+               });
+  LeaveOneOutSums total = std::move(sums[0]);
+  for (Index stripe = 1; stripe < stripes.count(); ++stripe) {
+    total.squares.add(sums[stripe].squares);
+    std::ranges::copy(sums[stripe].unresolved, std::back_inserter(total.unresolved));
+  }
+  return total;
 }
 
 MLOPT_KERNELS_END

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "linear/kernels/residuals.hpp"
 #include "linear/kernels/rough_products.hpp"
 #include "linear/kernels/tile_products.hpp"
+#include "linear/kernels/whole_numbers.hpp"
+#include "linear/rounding.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -22,6 +25,7 @@ class MemoryLinearPasses final : public LinearPasses {
         shift_(1 + features_ + problem_.targets.columns),
         extended_shift_(shift_),
         variables_(std::ssize(shift_)),
+        width_(product_columns(features_, problem_.targets.columns)),
         mostly_zero_(features_ > 16 + (6 * problem_.features.values_per_row())) {
     if (!problem_.shift.empty()) {
       shift_ = extended_shift_ = problem_.shift;
@@ -33,31 +37,40 @@ class MemoryLinearPasses final : public LinearPasses {
 
   /// Unshifted sparse columns need the precision, to be centred afterwards.
   [[nodiscard]] bool worth_trying(Precision precision) const override {
-    if (mostly_zero_ || rows_ * variables_ * variables_ < 200'000) return false;
+    if (mostly_zero_ || rows_ * variables_ * width_ < 200'000) return false;
     // Rough moments need a few passes for each target, which only many columns repay.
     const Index repaying = problem_.features.column_stride == 1 ? 90 : 160;
-    return precision != Precision::rough || features_ > repaying * problem_.targets.columns;
+    return precision != Precision::rough ||
+           (width_ == variables_ && features_ > repaying * problem_.targets.columns);
   }
 
   Moments moments(Precision precision) override {
     const bool extended = precision == Precision::extended;
+    std::vector<double> largest(features_, precision == Precision::rough ? HUGE_VAL : 0);
+    std::mutex guard;
     const auto add = [&](Index first, Index end, ExtendedMatrix& sums) {
+      std::vector<double> found(features_);
       if (mostly_zero_) {
-        add_sparse_products(first, end, sums);
+        add_sparse_products(first, end, sums, found);
       } else if (precision == Precision::rough) {
         RoughProducts(problem_, shift_).measure(first, end, sums);
       } else {
-        add_dense_products(first, end, extended, sums);
+        add_dense_products(first, end, extended, sums, found);
+        add_target_products(first, end, extended, sums);
       }
+      const std::scoped_lock lock(guard);
+      for (Index i = 0; i < features_; ++i) largest[i] = std::max(largest[i], found[i]);
     };
     Moments moments{.rows = rows_,
                     .precisions = problem_.precisions,
                     .shift = extended ? extended_shift_ : shift_,
-                    .products = sum_stripes(variables_, variables_, add),
+                    .products = sum_stripes(variables_, width_, add),
                     .errors = {}};
     moments.products.mirror();
+    std::ranges::transform(moments.precisions, largest, moments.precisions.begin(),
+                           column_precision);
     for (Index i = 0; i < variables_; ++i) {
-      const double square = moments.products.high[i][i];
+      const double square = moments.square(i).high;
       if (!std::isfinite(square) && precision != Precision::rough) reject_values();
       // Row by row, sparse sums round more often.
       const double growth =
@@ -68,14 +81,27 @@ class MemoryLinearPasses final : public LinearPasses {
     return moments;
   }
 
-  Residuals residuals(const Matrix& combinations) override {
+  Residuals residuals(const Matrix& combinations, bool of_targets) override {
     const Index count = combinations.rows();
-    const ExtendedMatrix totals =
-        sum_stripes(count, features_ + 2, [&](Index first, Index end, ExtendedMatrix& sums) {
-          ResidualSums(problem_, shift_, combinations).add(first, end, sums);
-        });
-    Residuals residuals{.gradients = totals.high, .squares = {}};
-    for (Index i = 0; i < count; ++i) residuals.squares.push_back(totals.high[i][features_ + 1]);
+    const Blocks panels{.total = count, .size = 96};
+    const auto add = [&](Index first, Index end, ExtendedMatrix& sums) {
+      const auto cycles = static_cast<double>((end - first) * count * (features_ + 8)) / 4;
+      parallel_for(panels.count(), cycles, [&](Index panel, int) {
+        const Index top = panels.first(panel);
+        const Regression part = of_targets
+                                    ? problem_.with_targets(top, panels.length(panel), shift_)
+                                    : problem_.with_targets(0, 1, shift_);
+        if (count <= 8) {
+          ResidualSums(part, combinations, of_targets).add(first, end, sums);
+        } else {
+          PanelResidualSums(part, combinations, of_targets, top, panels.length(panel))
+              .add(first, end, sums);
+        }
+      });
+    };
+    Residuals residuals{.gradients = sum_stripes(count, features_ + 2, add).high, .squares = {}};
+    for (Index i = 0; i < count; ++i)
+      residuals.squares.push_back(residuals.gradients[i][features_ + 1]);
     return residuals;
   }
 
@@ -90,20 +116,38 @@ class MemoryLinearPasses final : public LinearPasses {
   void choose_shift(const Table& table, Index first_variable, bool wanted) {
     Matrix sample(std::min<Index>(rows_, 15), table.columns);
     for (Index i = 0; i < sample.rows(); ++i) copy_row(table, i * rows_ / sample.rows(), sample[i]);
-    std::vector<double> values(sample.rows());
+    if (!std::all_of(sample[0], sample[sample.rows()],
+                     [](double value) { return std::isfinite(value); }))
+      reject_values();
+    sort_columns(sample);
+    const Index last = sample.rows() - 1;
     for (Index column = 0; column < table.columns; ++column) {
-      for (Index i = 0; i < sample.rows(); ++i) values[i] = sample[i][column];
-      if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
-        reject_values();
-      std::ranges::sort(values);
-      const double size = std::max(-values.front(), values.back());
+      const double size = std::max(-sample[0][column], sample[last][column]);
       if (!problem_.partial && size > 0 && size < 1e-80 && is_tiny_throughout(table, column))
         reject_underflow();
       if (!wanted) continue;
-      const double middle = shift_[first_variable + column] = values[values.size() / 2];
-      const double spread = values[3 * (values.size() - 1) / 4] - values[values.size() / 4];
+      const double middle = shift_[first_variable + column] = sample[sample.rows() / 2][column];
+      const double spread = sample[3 * last / 4][column] - sample[sample.rows() / 4][column];
       if (mostly_zero_ || rows_ < 256 || std::abs(middle) > 2 * spread)
         extended_shift_[first_variable + column] = middle;
+    }
+  }
+
+  /// By odd-even transposition, which has no branches and takes a vector of columns at a time.
+  static void sort_columns(Matrix& matrix) {
+    const Blocks bands{.total = matrix.columns(), .size = 128};
+    for (Index band = 0; band < bands.count(); ++band) {
+      for (Index round = 0; round < matrix.rows(); ++round) {
+        for (Index row = round % 2; row + 1 < matrix.rows(); row += 2) {
+          double* __restrict const upper = matrix[row] + bands.first(band);
+          double* __restrict const lower = matrix[row + 1] + bands.first(band);
+          for (Index i = 0, length = bands.length(band); i < length; ++i) {
+            const double least = min(upper[i], lower[i]);
+            lower[i] = max(upper[i], lower[i]);
+            upper[i] = least;
+          }
+        }
+      }
     }
   }
 
@@ -148,20 +192,50 @@ class MemoryLinearPasses final : public LinearPasses {
     return std::move(sums[0]);
   }
 
-  void add_dense_products(Index first, Index end, bool extended, ExtendedMatrix& sums) const {
-    // An extended sum's error grows with the rows in each lane.
-    const Index rows = extended ? 64 * double_lanes : TileProducts::tile_rows(variables_);
-    VariableTile tile(problem_, extended ? extended_shift_ : shift_, std::min(rows, end - first),
-                      extended);
-    TileProducts products(sums);
+  /// An extended sum's error grows with the rows in each lane.
+  static constexpr Index extended_tile_rows = 64 * double_lanes;
+
+  /// The leading square of the sums.
+  void add_dense_products(Index first, Index end, bool extended, ExtendedMatrix& sums,
+                          std::vector<double>& largest_whole) const {
+    const Index rows = extended ? extended_tile_rows : TileProducts::tile_rows(width_);
+    const Regression part =
+        problem_.with_targets(0, width_ - features_ - 1, extended ? extended_shift_ : shift_);
+    VariableTile tile(part, part.shift, std::min(rows, end - first), extended);
+    TileProducts products(sums, width_);
     for (Index row = first; row < end; row += rows) {
       tile.load_rows(row, std::min(rows, end - row));
+      find_largest_whole(tile, part.shift, largest_whole);
       extended ? products.add_extended(tile) : products.add_plain(tile);
     }
     products.flush();
   }
 
-  void add_sparse_products(Index first, Index end, ExtendedMatrix& sums) const {
+  /// The rows below that square. A task keeps a tile of features in cache while panels of its
+  /// targets go by.
+  void add_target_products(Index first, Index end, bool extended, ExtendedMatrix& sums) const {
+    constexpr Index panel = 48;
+    const std::vector<double>& shift = extended ? extended_shift_ : shift_;
+    const Index rows = std::min<Index>(extended ? extended_tile_rows : 512, end - first);
+    const Blocks tasks{.total = variables_ - width_, .size = 6 * panel};
+    const auto cycles = static_cast<double>((end - first) * tasks.total * (width_ + 8)) / 8;
+    parallel_for(tasks.count(), cycles, [&](Index task, int) {
+      Regression part = problem_.with_targets(0, panel, shift);
+      VariableTile tile(part, part.shift, rows, extended);
+      for (Index row = first; row < end; row += rows) {
+        const Index count = std::min(rows, end - row);
+        for (Index top = tasks.first(task); top < tasks.end(task); top += panel) {
+          part = problem_.with_targets(1 + top, std::min(panel, tasks.end(task) - top), shift);
+          top == tasks.first(task) ? tile.load_rows(row, count) : tile.load_targets(row, count);
+          TileProducts::add_targets(tile, extended, 1 + top, part.targets.columns, sums);
+        }
+        check_interrupt();
+      }
+    });
+  }
+
+  void add_sparse_products(Index first, Index end, ExtendedMatrix& sums,
+                           std::vector<double>& largest_whole) const {
     std::vector<std::pair<Index, Extended>> entries;
     std::vector<double> targets(problem_.targets.columns);
     with_sparse_reader(problem_.features, [&](auto& reader) {
@@ -169,6 +243,7 @@ class MemoryLinearPasses final : public LinearPasses {
         entries.assign(1, {0, {.high = 1}});
         reader[row].for_each([&](Index column, double value) {
           entries.emplace_back(1 + column, Extended{.high = value});
+          largest_whole[column] = max(largest_whole[column], size_if_whole(value));
         });
         copy_row(problem_.targets, row, targets.data());
         for (Index variable = 1 + features_; variable < variables_; ++variable) {
@@ -177,8 +252,11 @@ class MemoryLinearPasses final : public LinearPasses {
         }
         for (Index i = 0; i < std::ssize(entries); ++i) {
           const Extended weighted = entries[i].second * Extended{.high = problem_.weights[row]};
-          for (Index j = 0; j <= i; ++j)
-            sums.add(entries[i].first, entries[j].first, weighted * entries[j].second);
+          const Index line = entries[i].first;
+          const Index own_column = std::min(line, width_ - 1);
+          for (Index j = 0; entries[j].first < own_column; ++j)
+            sums.add(line, entries[j].first, weighted * entries[j].second);
+          sums.add(line, own_column, weighted * entries[i].second);
         }
         if (row % 64 == 0) check_interrupt();
       }
@@ -192,6 +270,8 @@ class MemoryLinearPasses final : public LinearPasses {
   /// Zero where that costs only a few bits, since differences have low parts to multiply.
   std::vector<double> extended_shift_;
   Index variables_;
+  /// Of the products.
+  Index width_;
   /// Sparse enough to be summed entry by entry.
   bool mostly_zero_;
 };

@@ -3,12 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <vector>
 
 #include "core/matrix.hpp"
-#include "core/matrix_product.hpp"
 #include "core/rows.hpp"
 #include "core/threads.hpp"
+#include "linear/kernels/multiply_into.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -43,6 +44,10 @@ class LinearPrediction {
                     [&](Index i, const auto& read) { return read(values + i) * 0; }) == 0)
       return;
     require_finite(table_, first, end);
+    const auto finite = [](double value) { return std::isfinite(value); };
+    if (!std::all_of(coefficients_[0], coefficients_[targets_], finite) ||
+        !std::all_of(intercepts_, intercepts_ + targets_, finite))
+      throw std::invalid_argument("The model's coefficients and intercepts must be finite.");
     reject_overflow();
   }
 
@@ -108,7 +113,8 @@ class LinearPrediction {
             reader[row + i].write_difference(dense[i], origin.data());
           }
         }
-        if (!table_.sparse()) multiply_block(dense, count, values);
+        if (!table_.sparse())
+          multiply_into({dense[0], dense.columns()}, count, transposed_, values);
         for (Index i = 0; i < count; ++i) {
           std::transform(values[i], values[i] + targets_, intercepts_,
                          output_ + ((row + i) * targets_), std::plus{});
@@ -126,15 +132,6 @@ class LinearPrediction {
       });
       store(values + target, total);
     }
-  }
-
-  void multiply_block(const Matrix& dense, Index count, Matrix& values) const {
-    const Index stride = values.columns();
-    multiply<double>({dense[0], dense.columns()}, {transposed_[0], stride},
-                     {.rows = count, .depth = dense.columns(), .columns = targets_},
-                     [stride, start = values[0]](Index row, Index column, Doubles products) {
-                       store(start + (row * stride) + column, products);
-                     });
   }
 
   const Table& table_;

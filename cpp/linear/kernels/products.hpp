@@ -54,11 +54,24 @@ inline Extended extended_dot(ExtendedSpan left, ExtendedSpan right, Index count)
     sums.renormalise();
   }
   Extended total = i > 0 ? sums.total() : Extended{};
-  for (; i < count; ++i) {
-    total = total + (Extended{.high = left.high[i], .low = left.low[i]} *
-                     Extended{.high = right.high[i], .low = right.low[i]});
-  }
+  for (; i < count; ++i) total = total + (left[i] * right[i]);
   return total;
+}
+
+inline void add_extended_multiple(ExtendedMatrix& matrix, Index row, Extended factor,
+                                  ExtendedSpan values, Index count) {
+  double* const high = matrix.high[row];
+  double* const low = matrix.low[row];
+  Index i = 0;
+  for (; i + double_lanes <= count; i += double_lanes) {
+    ExtendedSums sums{.high = load(high + i), .low = load(low + i)};
+    sums.add(broadcast(factor.high), broadcast(factor.low), load(values.high + i),
+             load(values.low + i));
+    sums.renormalise();
+    store(high + i, sums.high);
+    store(low + i, sums.low);
+  }
+  for (; i < count; ++i) matrix.add(row, i, factor * values[i]);
 }
 
 /// As `ExtendedSums`, at half the arithmetic, given a bound on every partial sum. The sum rides on

@@ -2,24 +2,26 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "core/interrupt.hpp"
 #include "core/matrix_product.hpp"
+#include "linear/kernels/multiply_into.hpp"
 #include "linear/kernels/products.hpp"
 #include "linear/kernels/shifted_rows.hpp"
 
 MLOPT_KERNELS_BEGIN
 
+/// For a few residuals, with the variables across the lanes.
 class ResidualSums {
  public:
-  /// See `LinearPasses::residuals` for `combinations`.
-  ResidualSums(const Regression& problem, const std::vector<double>& shift,
-               const Matrix& combinations)
+  /// See `LinearPasses::residuals` for the last two arguments.
+  ResidualSums(const Regression& problem, const Matrix& combinations, bool of_targets)
       : problem_(problem),
-        rows_(problem, shift),
+        rows_(problem, problem.shift),
         features_(problem.features.columns),
-        constant_(std::ssize(shift) - 1),
+        constant_(std::ssize(problem.shift) - 1),
         residuals_(combinations.rows()),
         combinations_(residuals_ * rows_.width()),
         run_(residuals_ * rows_.width()),
@@ -28,7 +30,8 @@ class ResidualSums {
     std::fill_n(combinations_.data(), residuals_ * rows_.width(), 0.0);
     for (Index which = 0; which < residuals_; ++which) {
       double* const combination = combinations_.data() + (which * rows_.width());
-      std::copy_n(combinations[which] + 1, constant_, combination);
+      std::copy_n(combinations[which] + 1, features_, combination);
+      if (of_targets) combination[features_ + which] = 1;
       combination[constant_] = combinations[which][0];
     }
   }
@@ -102,6 +105,88 @@ class ResidualSums {
   /// The block's residuals times their weights.
   Matrix weighted_;
   std::vector<double> squares_;
+};
+
+/// The same sums for a panel of many residuals, with those across the lanes.
+class PanelResidualSums {
+ public:
+  /// The panel is `count` rows of `combinations`, from `first` on. With `of_targets`, the problem
+  /// has just their targets.
+  PanelResidualSums(const Regression& problem, const Matrix& combinations, bool of_targets,
+                    Index first, Index count)
+      : problem_(problem),
+        rows_(problem, problem.shift, 48),
+        features_(problem.features.columns),
+        of_targets_(of_targets),
+        first_(first),
+        count_(count),
+        constants_(count),
+        factors_(features_, round_up(count, double_lanes)),
+        weighted_(rows_.capacity(), factors_.columns()),
+        block_(features_ + 2, factors_.columns()),
+        run_(block_) {
+    for (Index which = 0; which < count; ++which) {
+      constants_[which] = combinations[first + which][0];
+      for (Index i = 0; i < features_; ++i) factors_[i][which] = combinations[first + which][1 + i];
+    }
+  }
+
+  void add(Index first, Index end, ExtendedMatrix& sums) {
+    Index blocks = 0;
+    rows_.for_each_block(first, end, [&](Index row, Index count) {
+      add_block(row, count);
+      if (++blocks % 64 == 0 || row + count == end) end_run(sums);
+    });
+  }
+
+ private:
+  /// `block_` has a row for each feature, then for the constant and the squares.
+  [[gnu::noinline]] void add_block(Index first, Index count) {
+    multiply_into({rows_[0], rows_.width()}, count, factors_, weighted_);
+    std::fill(weighted_[count], weighted_[rows_.capacity()], 0.0);
+    std::fill(block_[features_], block_[features_ + 2], 0.0);
+    for (Index row = 0; row < count; ++row) {
+      double* __restrict const values = weighted_[row];
+      double* __restrict const totals = block_[features_];
+      double* __restrict const squares = block_[features_ + 1];
+      if (of_targets_)
+        std::transform(values, values + count_, rows_[row] + features_, values, std::plus{});
+      const double weight = problem_.weights[first + row];
+      for (Index which = 0; which < count_; ++which) {
+        const double residual = values[which] + constants_[which];
+        values[which] = weight * residual;
+        totals[which] += values[which];
+        squares[which] += values[which] * residual;
+      }
+    }
+    multiply_into({rows_[0], 1, rows_.width()}, features_, weighted_, block_);
+    run_.add(block_);
+  }
+
+  [[gnu::noinline]] void end_run(ExtendedMatrix& sums) {
+    for (Index which = 0; which < count_; ++which) {
+      sums.add(first_ + which, 0, {.high = run_[features_][which]});
+      for (Index i = 0; i < features_; ++i)
+        sums.add(first_ + which, 1 + i, {.high = run_[i][which]});
+      sums.add(first_ + which, features_ + 1, {.high = run_[features_ + 1][which]});
+    }
+    std::fill(run_[0], run_[run_.rows()], 0.0);
+    check_interrupt();
+  }
+
+  const Regression& problem_;
+  ShiftedRows rows_;
+  Index features_;
+  bool of_targets_;
+  Index first_;
+  Index count_;
+  std::vector<double> constants_;
+  /// Features by residuals.
+  Matrix factors_;
+  /// The block's residuals times their weights.
+  Matrix weighted_;
+  Matrix block_;
+  Matrix run_;
 };
 
 MLOPT_KERNELS_END

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -31,6 +32,14 @@ class ShiftedRows {
   [[nodiscard]] Index width() const { return width_; }
   [[nodiscard]] Index capacity() const { return capacity_; }
   const double* operator[](Index row) const { return values_.data() + (row * width_); }
+
+  /// Shifts the block further, by amounts too small to have been added to the shift.
+  void subtract(const std::vector<double>& offsets, Index count) {
+    for (Index row = 0; row < count; ++row) {
+      double* const values = values_.data() + (row * width_);
+      std::transform(values, values + offsets.size(), offsets.begin(), values, std::minus{});
+    }
+  }
 
   /// Loads each block of the rows in turn, and calls `visit(its first row, its length)`.
   template <class Visit>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "linear/kernels/variables.hpp"
 
@@ -15,16 +16,13 @@ class TileProducts {
   static bool waits(Index variables) { return variables <= 160; }
   static Index tile_rows(Index variables) { return waits(variables) ? 128 : 1024; }
 
-  explicit TileProducts(ExtendedMatrix& sums)
-      : sums_(sums), variables_(sums.rows()), side_(round_up(variables_, columns_at_once)) {}
+  /// The tile has this many variables, which are the first of `sums`.
+  TileProducts(ExtendedMatrix& sums, Index variables)
+      : sums_(sums), variables_(variables), side_(round_up(variables_, columns_at_once)) {}
 
   void add_plain(const VariableTile& tile) {
     if (!waits(variables_)) {
-      for_each_block(tile, [&](Index i, Index j) {
-        dots(tile, i, j, [&](Index row, Index column, Doubles parts) {
-          if (i + row < variables_) sums_.add(i + row, j + column, {.high = sum(parts)});
-        });
-      });
+      for_each_block(tile, [&](Index i, Index j) { add_block(i, j, plain_block(tile, i, j)); });
       return;
     }
     if (waiting_tiles_ == 0) {
@@ -47,10 +45,31 @@ class TileProducts {
   }
 
   void add_extended(const VariableTile& tile) {
-    for_each_block(tile, [&](Index i, Index j) {
-      tile.has_lows(i) || tile.has_lows(j) ? add_exact_block<true>(tile, i, j)
-                                           : add_exact_block<false>(tile, i, j);
-    });
+    for_each_block(tile, [&](Index i, Index j) { add_block(i, j, exact_block(tile, i, j)); });
+  }
+
+  /// For sums that do not pair the targets: adds the squares of the tile's targets and their
+  /// products with the other variables. The tile has `count` targets, from `first` on.
+  static void add_targets(const VariableTile& tile, bool extended, Index first, Index count,
+                          ExtendedMatrix& sums) {
+    const Index last = sums.columns() - 1;
+    const auto block = extended ? exact_block : plain_block;
+    // The block column at `last` stands for the targets' own squares.
+    const auto add_blocks = [&](Index j) {
+      for (Index top = 0; top < count; top += columns_at_once) {
+        const Block products = block(tile, last + top, j < last ? j : last + top);
+        for (Index row = 0; row < std::min(columns_at_once, count - top); ++row) {
+          const Index variable = last + first + top + row;
+          if (j >= last) sums.add(variable, last, products[row][row]);
+          for (Index column = 0; column < std::min(columns_at_once, last - j); ++column)
+            sums.add(variable, j + column, products[row][column]);
+        }
+      }
+    };
+    parallel_ranges(divide_up(last, columns_at_once) + 1, count * tile.padded_rows() / 2,
+                    [&](Index from, Index to) {
+                      for (Index set = from; set < to; ++set) add_blocks(set * columns_at_once);
+                    });
   }
 
   void flush() {
@@ -68,6 +87,9 @@ class TileProducts {
   }
 
  private:
+  /// The products of a set of columns with another set.
+  using Block = std::array<std::array<Extended, columns_at_once>, columns_at_once>;
+
   /// This many columns stay in cache while the rest go by.
   static constexpr Index band = 6 * columns_at_once;
 
@@ -90,17 +112,37 @@ class TileProducts {
                  [&](Index number, int) { for_each_block_of_band(number * band, visit); });
   }
 
-  template <bool Lows>
-  void add_exact_block(const VariableTile& tile, Index i, Index j) {
-    constexpr int together = vector_registers == 32 ? columns_at_once : 1;
-    for (Index top = i; top < std::min(i + columns_at_once, variables_); top += together) {
-      extended_dots<together, columns_at_once, Lows>(
-          tile.exact_weighted(top), tile.exact_columns(j), tile.stride(), tile.padded_rows(),
-          [&](Index row, Index column, Extended product) MLOPT_INLINE_LAMBDA {
-            if (top + row < variables_ && j + column <= top + row)
-              sums_.add(top + row, j + column, product);
-          });
+  void add_block(Index i, Index j, const Block& products) {
+    for (Index row = 0; row < std::min(columns_at_once, variables_ - i); ++row) {
+      for (Index column = 0; column < (i == j ? row + 1 : columns_at_once); ++column)
+        sums_.add(i + row, j + column, products[row][column]);
     }
+  }
+
+  static Block plain_block(const VariableTile& tile, Index i, Index j) {
+    Block products;
+    dots(tile, i, j, [&](Index row, Index column, Doubles parts) MLOPT_INLINE_LAMBDA {
+      products[row][column].high = sum(parts);
+    });
+    return products;
+  }
+
+  static Block exact_block(const VariableTile& tile, Index i, Index j) {
+    return tile.has_lows(i) || tile.has_lows(j) ? extended_block<true>(tile, i, j)
+                                                : extended_block<false>(tile, i, j);
+  }
+
+  template <bool Lows>
+  static Block extended_block(const VariableTile& tile, Index i, Index j) {
+    constexpr int together = vector_registers == 32 ? columns_at_once : 1;
+    Block products;
+    for (Index top = 0; top < columns_at_once; top += together) {
+      extended_dots<together, columns_at_once, Lows>(
+          tile.exact_weighted(i + top), tile.exact_columns(j), tile.stride(), tile.padded_rows(),
+          [&](Index row, Index column, Extended product)
+              MLOPT_INLINE_LAMBDA { products[top + row][column] = product; });
+    }
+    return products;
   }
 
   template <class Take>

@@ -101,7 +101,7 @@ class VariableTile {
         extended_(extended),
         norms_(extended ? shift.size() + columns_at_once : 0),
         // The extra cache line keeps columns from sharing cache sets.
-        values_(round_up(std::ssize(shift), columns_at_once), round_up(most_rows, 16) + 8) {
+        values_(std::ssize(shift) + columns_at_once - 1, round_up(most_rows, 16) + 8) {
     if (extended) lows_ = values_;
     if (problem.weights.values == nullptr) return;
     weighted_ = values_;
@@ -143,9 +143,20 @@ class VariableTile {
     next_row_ = first + count;
     std::fill_n(values_[0], count, 1.0);
     copy(problem_.features, 1, first, count);
+    finish(0, 1 + problem_.features.columns, first, count);
+    load_targets(first, count);
+  }
+
+  /// Replaces the targets alone, in the rows last loaded. The problem may now have fewer of them.
+  void load_targets(Index first, Index count) {
     copy(problem_.targets, 1 + problem_.features.columns, first, count);
-    for (Index variable = 0; variable < std::ssize(shift_); ++variable) {
-      if (extended_ && shift_[variable] != 0) shift_exactly(variable, count);
+    finish(1 + problem_.features.columns, std::ssize(shift_), first, count);
+  }
+
+ private:
+  void finish(Index first_variable, Index end_variable, Index first, Index count) {
+    for (Index variable = first_variable; variable < end_variable; ++variable) {
+      if (extended_) shift_exactly(variable, count);
       std::fill(values_[variable] + count, values_[variable] + padded_rows_, 0.0);
       if (problem_.weights.values != nullptr)
         weigh(variable, problem_.weights.values + first, count);
@@ -153,7 +164,6 @@ class VariableTile {
     }
   }
 
- private:
   /// Subtracts the shift too, unless that has to be exact.
   void copy(const Table& table, Index first_variable, Index first, Index count) {
     const auto shift = [&](Index column) {
@@ -194,6 +204,10 @@ class VariableTile {
     double* const high = values_[variable];
     double* const low = lows_[variable];
     const double shift = shift_[variable];
+    if (shift == 0) {
+      if (norms_[variable].has_lows) std::fill_n(low, stride(), 0.0);  // Another target's.
+      return;
+    }
     for (Index row = 0; row < count; ++row) {
       const Extended difference = two_sum(high[row], -shift);
       high[row] = difference.high;

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
-from mlopt._data import Table, as_table, as_targets, dense_values, is_dask
+from mlopt._data import Table, as_table, as_targets, dense_values
+from mlopt._providers import DASK, provider_of
 from mlopt._providers.dask.block import Block
 from mlopt._providers.dask.collections import template
 from mlopt._providers.dask.table import BlockTable
@@ -25,9 +26,9 @@ class BlockProblem:
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, names: tuple[str, str]) -> None:
         self._target_name = names[1]
-        if y is not None and not is_dask(y):
+        if y is not None and provider_of(y) is not DASK:
             y = dense_values(y, names[1])
-        example = template(y, names[1]) if is_dask(y) else y
+        example = template(y, names[1]) if provider_of(y) is DASK else y
         if isinstance(y, np.ndarray):
             example = np.zeros((1, *y.shape[1:])[: y.ndim])
         targets, self.flat = as_targets(example, 1, names[1])
@@ -41,22 +42,27 @@ class BlockProblem:
     def moments(self, extended: bool) -> MomentsState:
         check_width(self)
         question = functools.partial(_moments, self._target_name, extended)
-        found = self._merged_moments(question, 1 + self.table.n_columns + self.n_targets)
+        found = self._merged_moments(question, self.table.n_columns, self.n_targets)
         self._shift = found["shift"]
         return found
 
-    def residuals(self, combinations: Array) -> dict[str, Array]:
-        question = functools.partial(_residuals, self._target_name, self._shift, combinations)
+    def residuals(self, combinations: Array, of_targets: bool) -> dict[str, Array]:
+        question = functools.partial(
+            _residuals, self._target_name, self._shift, combinations, of_targets
+        )
         found: dict[str, Array] = self._blocks.ask(question, _added, combinations.nbytes)
         return found
 
     def residual_moments(self, predict: Callable[[Table], Array]) -> MomentsState:
-        """With the residuals in the place of X."""
+        """With the residuals and then y as the targets, and a column of zeros as X."""
         question = functools.partial(_residual_moments, self._target_name, predict)
-        return self._merged_moments(question, 1 + 2 * self.n_targets)
+        return self._merged_moments(question, 1, 2 * self.n_targets)
 
-    def _merged_moments(self, question: Callable[[Block], Any], variables: int) -> MomentsState:
-        found: MomentsState = self._blocks.ask(question, _merged, 16 * variables**2)
+    def _merged_moments(
+        self, question: Callable[[Block], Any], n_columns: int, n_targets: int
+    ) -> MomentsState:
+        n_products = (1 + n_columns + n_targets) * _mlopt_core.product_columns(n_columns, n_targets)
+        found: MomentsState = self._blocks.ask(question, _merged, 16 * n_products)
         self._blocks.check_weight(0.0 if found is None else found["high"][0, 0])
         return found
 
@@ -71,8 +77,11 @@ def _moments(name: str, extended: bool, block: Block) -> MomentsState:
     return _mlopt_core.measure_moments(*arguments, extended=extended, partial=True)
 
 
-def _residuals(name: str, shift: Array, combinations: Array, block: Block) -> dict[str, Array]:
-    return _mlopt_core.sum_residuals(*_problem(name, block).kernel_arguments(), shift, combinations)
+def _residuals(
+    name: str, shift: Array, combinations: Array, of_targets: bool, block: Block
+) -> dict[str, Array]:
+    arguments = _problem(name, block).kernel_arguments()
+    return _mlopt_core.sum_residuals(*arguments, shift, combinations, of_targets)
 
 
 def _residual_moments(name: str, predict: Callable[[Table], Array], block: Block) -> MomentsState:
@@ -81,11 +90,11 @@ def _residual_moments(name: str, predict: Callable[[Table], Array], block: Block
     truth = _problem(name, block).targets.values[rows]
     predictions = predict(block.table if kept is None else as_table(block.table.stored[kept]))
     _mlopt_core.require_moderate(as_table(truth, name).rows, False)
-    residuals = as_table(truth - predictions.reshape(truth.shape)).rows
+    zeros = as_table(np.zeros((len(truth), 1))).rows
     return _mlopt_core.measure_moments(
-        residuals if weights is None else residuals.weighted(weights),
-        as_table(truth).rows,
-        np.zeros(truth.shape[1]),
+        zeros if weights is None else zeros.weighted(weights),
+        as_table(np.hstack([truth - predictions.reshape(truth.shape), truth])).rows,
+        np.zeros(1),
         partial=True,
     )
 

@@ -15,10 +15,11 @@ from mlopt import _mlopt_core
 from mlopt._base.parameters import one_of
 from mlopt._base.planes import PlaneModel, plane_values
 from mlopt._base.scores import Regressor, check_targets, explained_share
-from mlopt._data import Table, is_dask
+from mlopt._data import Table
+from mlopt._providers import DASK, MEMORY, in_memory, provider_of
 from mlopt.linear._moments import Moments
 from mlopt.linear._problem import AnyProblem, Problem, check_width, problem_of, to_result
-from mlopt.linear._solve import NARROW, for_each_penalty, solve
+from mlopt.linear._solve import NARROW, solve
 lazy from mlopt.linear._blocks import BlockProblem
 
 if TYPE_CHECKING:
@@ -30,23 +31,22 @@ class LinearModel(MultiOutputMixin, Regressor, PlaneModel):
 
     def predict(self, X: Any) -> Any:
         """The fitted values, in float64. Lazy for Dask input."""
-        if is_dask(X):
+        if provider_of(X) is DASK:
             return self._for_each_row(X, self._predictor())
         return _shaped(self._plane_values(X), self.coef_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, averaged over the targets."""
-        if not is_dask(X):
+        if provider_of(X) is not DASK:
             return super().score(X, y, sample_weight)
 
         self._check_columns(X)
         problem = BlockProblem(X, y, sample_weight, ("X", "y"))
         check_targets(problem.n_targets, len(np.atleast_2d(self.coef_)))
         moments = Moments._of(problem, problem.residual_moments(self._predictor()))
-        unexplained, total = np.split(moments.cross_products.diagonal(), 2)
-        return explained_share(
-            unexplained + moments.weight * moments.means[: len(total)] ** 2, total
-        )
+        count = problem.n_targets
+        squares, means = moments._squares[-2 * count :], moments.means[-2 * count : -count]
+        return explained_share(squares[:count] + moments.weight * means**2, squares[count:])
 
     def _predictor(self) -> Callable[[Table], NDArray[np.float64]]:
         self._check_fitted()
@@ -89,21 +89,16 @@ class PenalisedLeastSquares(LinearModel):
         keep = one_of("statistics", self.statistics, True, False) or table.n_columns <= NARROW
         if keep:
             check_width(problem)
-        moments = None
-
-        def solve_with(penalty: float) -> LeastSquaresReport:
-            nonlocal moments
-            report, state = solve(
-                problem,
-                intercept=intercept,
-                penalty=penalty,
-                keep_moments=bool(keep),
-                max_iter=getattr(self, "max_iter", None),
-            )
-            moments = None if state is None else Moments._of(problem, state)
-            return report
-
-        fitted = self._solved(solve_with, problem.n_targets, problem.flat)
+        penalties = self._checked_penalties(problem.n_targets)
+        report, state = solve(
+            problem,
+            intercept=intercept,
+            penalties=penalties,
+            keep_moments=bool(keep),
+            max_iter=getattr(self, "max_iter", None),
+        )
+        moments = None if state is None else Moments._of(problem, state)
+        fitted = self._fitted_attributes(report, penalties, problem.flat)
         self._adopt(table.n_columns, table.names, moments_=moments, **fitted)
         return self
 
@@ -112,37 +107,38 @@ class PenalisedLeastSquares(LinearModel):
         if not hasattr(self, "moments_"):
             return self.fit_moments(Moments().update(X, y, sample_weight))
         earlier = self._kept_moments("partial_fit after fit")
-        if is_dask(X):
+        if provider_of(X) is MEMORY:
+            X, y, sample_weight = in_memory(X, y, sample_weight)
+            problem: AnyProblem = Problem.of(self._table_like_training(X), y, sample_weight)
+        else:
             self._check_columns(X)
             problem = problem_of(X, y, sample_weight)
-        else:
-            problem = Problem.of(self._table_like_training(X), y, sample_weight)
         return self.fit_moments(earlier + Moments._of(problem))
 
     def fit_moments(self, moments: Moments) -> Self:
         """Fit to the rows that `moments` summarises."""
         if not isinstance(moments, Moments):
             raise TypeError(f"moments must be a Moments, got {type(moments).__name__}.")
+        moments = copy.copy(moments)
         state, intercept = moments._filled, self._has_intercept()
-        fitted = self._solved(
-            lambda penalty: _mlopt_core.solve_moments(state, intercept, penalty),
-            moments.n_targets,
-            moments._flat,
-        )
-        self._adopt(moments.n_features, moments._names, moments_=copy.copy(moments), **fitted)
+        penalties = self._checked_penalties(moments.n_targets)
+        report = _mlopt_core.solve_moments(state, intercept, penalties)
+        fitted = self._fitted_attributes(report, penalties, moments._flat)
+        self._adopt(moments.n_features, moments._names, moments_=moments, **fitted)
         return self
 
-    def _solved(
-        self, solve_with: Callable[[float], LeastSquaresReport], n_targets: int, flat: bool
-    ) -> dict[str, Any]:
+    def _checked_penalties(self, n_targets: int) -> NDArray[np.float64]:
         if one_of("positive", self.positive, True, False):
             raise ValueError("positive=True is not supported: coefficients cannot be constrained.")
-        penalties = self._penalties(n_targets)
-        report = for_each_penalty(penalties, solve_with)
+        return self._penalties(n_targets)
+
+    def _fitted_attributes(
+        self, report: LeastSquaresReport, penalties: NDArray[np.float64], flat: bool
+    ) -> dict[str, Any]:
         result = to_result(report, flat, penalties)
         if not result.success:
             warnings.warn(result.message, ConvergenceWarning, stacklevel=4)
-        one_row = flat or (n_targets == 1 and self._flattens_one_target)
+        one_row = flat or (len(penalties) == 1 and self._flattens_one_target)
         intercepts = float(report["intercepts"][0]) if flat else report["intercepts"]
         return {
             "coef_": report["coefficients"][0] if one_row else report["coefficients"],

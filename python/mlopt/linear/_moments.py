@@ -1,6 +1,7 @@
 """The summary of rows that determines a least-squares fit."""
 
 import copy
+import threading
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ class Moments(Stored):
 
     Add rows with `update`, merge with `+`, and fit with `LinearRegression.fit_moments` or
     `Ridge.fit_moments`. `update` sums in about 32 digits, so a fit from moments is as accurate
-    as one from the rows.
+    as one from the rows. Several threads may update one object.
 
     Examples
     --------
@@ -28,10 +29,18 @@ class Moments(Stored):
     >>> model = LinearRegression().fit_moments(total)
     """
 
+    # A slot keeps the lock out of `__dict__`, and so out of copies and pickles.
+    __slots__ = ("_updating",)
+
     def __init__(self) -> None:
+        self._updating = threading.Lock()
         self._state: MomentsState | None = None
         self._names: NDArray[np.object_] | None = None
         self._flat = True
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._updating = threading.Lock()
 
     @classmethod
     def _of(cls, problem: AnyProblem, state: MomentsState | None = None) -> Moments:
@@ -43,7 +52,8 @@ class Moments(Stored):
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows, and return this object. If it fails, nothing has changed."""
         added = Moments._of(problem_of(X, y, sample_weight))
-        self.__dict__.update((self + added).__dict__)
+        with self._updating:
+            self.__dict__.update((self + added).__dict__)
         return self
 
     def __add__(self, other: Moments) -> Moments:
@@ -95,12 +105,28 @@ class Moments(Stored):
     @property
     def means(self) -> NDArray[np.float64]:
         """Of the columns of X, then those of y."""
-        return self._filled["shift"][1:] + self._filled["high"][0, 1:] / self.weight
+        state = self._filled
+        return np.asarray(state["shift"][1:] + state["high"][1:, 0] / state["high"][0, 0])
 
     @property
     def cross_products(self) -> NDArray[np.float64]:
-        """The weighted products of those columns about their means, rounded to float64."""
-        return _mlopt_core.centred_products(self._filled)[1:, 1:]
+        """The weighted products of those columns about their means, rounded to float64.
+
+        With more than 64 targets, the products of two different targets are not kept, and are NaN.
+        """
+        kept = _mlopt_core.centred_products(self._filled)[1:, 1:]
+        if kept.shape[1] == len(kept):
+            return kept
+        size, products = self.n_features, np.full((len(kept), len(kept)), np.nan)
+        products[:, :size], products[:size] = kept[:, :size], kept[:, :size].T
+        np.fill_diagonal(products, self._squares)
+        return products
+
+    @property
+    def _squares(self) -> NDArray[np.float64]:
+        """The diagonal of `cross_products`."""
+        kept = _mlopt_core.centred_products(self._filled)[1:, 1:]
+        return np.concatenate([kept.diagonal(), kept[kept.shape[1] :, -1]])
 
     def __repr__(self) -> str:
         if self._state is None:

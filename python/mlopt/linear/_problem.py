@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from mlopt._base.memory import require_memory
 from mlopt._base.planes import check_plane_memory
 from mlopt._base.result import Result
-from mlopt._data import Table, WeightedRows, as_table, as_targets, is_dask, weighted_rows
-from mlopt._mlopt_core import Rows, measure_moments
+from mlopt._data import Table, WeightedRows, as_table, as_targets, weighted_rows
+from mlopt._mlopt_core import Rows, measure_moments, product_columns
+from mlopt._providers import DASK, in_memory, provider_of
 lazy from mlopt.linear._blocks import BlockProblem
 
 if TYPE_CHECKING:
@@ -55,10 +56,18 @@ class Problem:
 def problem_of(
     X: Any, y: Any, sample_weight: Any, names: tuple[str, str] = ("X", "y")
 ) -> AnyProblem:
-    if not is_dask(X):
-        return Problem.of(as_table(X, names[0]), y, sample_weight, names[1])
+    if provider_of(X) is DASK:
+        return BlockProblem(X, y, sample_weight, names)
+    X, y, sample_weight = in_memory(X, y, sample_weight)
+    return Problem.of(as_table(X, names[0]), y, sample_weight, names[1])
 
-    return BlockProblem(X, y, sample_weight, names)
+
+def by_penalty(penalties: NDArray[np.float64]) -> list[tuple[float, Any]]:
+    """Each distinct penalty, with what selects its targets: a slice if it has them all."""
+    order = np.argsort(penalties, kind="stable")
+    values, starts = np.unique(penalties[order], return_index=True)
+    groups = np.split(order, starts[1:]) if len(values) > 1 else [slice(None)]
+    return list(zip(values.tolist(), groups, strict=True))
 
 
 def check_width(problem: AnyProblem) -> None:
@@ -68,29 +77,47 @@ def check_width(problem: AnyProblem) -> None:
             f"Moments take 16 bytes for each pair of columns, so they are limited to "
             f"{MOST_COLUMNS} columns. X has {n_columns}."
         )
-    check_gram_memory(n_columns + problem.n_targets)
+    check_moments_memory(problem)
+
+
+def check_moments_memory(problem: AnyProblem) -> None:
+    n_columns, n_targets = problem.table.n_columns, problem.n_targets
+    n_bytes = 24 * (n_columns + n_targets) * product_columns(n_columns, n_targets)
+    require_memory(n_bytes, f"the cross-products of {n_columns} + {n_targets} columns")
 
 
 def check_gram_memory(size: int) -> None:
-    require_memory(24 * size**2, f"the cross-products of {size} rows or columns")
+    require_memory(24 * size**2, f"the cross-products of {size} rows")
+
+
+def _message(status: str, error: float) -> str:
+    if status == "converged":
+        return "The optimum is global, and the error estimate is within 1e-8."
+    amount = f"a relative error of {error:.0e}" if error < 1 else "no correct digits"
+    advice = (
+        "Ridge needs fewer iterations with a larger alpha, and max_iter sets their limit."
+        if status == "max_iter"
+        else "Some columns are nearly dependent: drop one, or fit Ridge with a larger alpha."
+    )
+    return f"The coefficients may have {amount}. {advice}"
 
 
 def to_result(
     report: LeastSquaresReport, flat: bool, penalties: Any = 0.0, x: NDArray[Any] | None = None
 ) -> Result:
     squares, error = report["residual_squares"], report["error_estimate"]
-    objective = float(np.sum(squares + penalties * np.square(report["coefficients"]).sum(axis=1)))
+    coefficients = report["coefficients"]
+    objective = float(
+        np.sum(squares + penalties * np.einsum("ij,ij->i", coefficients, coefficients))
+    )
     success = error <= LARGEST_SUCCESSFUL_ERROR
+    status = "converged" if success else report.get("status", "stalled")
     return Result(
         x=x,
         fun=objective,
         success=success,
-        status="converged" if success else report.get("status", "stalled"),
-        message=(
-            "The optimum is global, and the error estimate is within 1e-8."
-            if success
-            else f"The coefficients may have a relative error of {error:.0e}."
-        ),
+        status=status,
+        message=_message(status, error),
         n_iter=report["iterations"],
         history=np.array([objective]),
         method=report["method"],

@@ -22,3 +22,8 @@ def add_row_products(gram: NDArray[np.float64], block: NDArray[np.float64]) -> N
     """Adds `block @ block.T` to the upper triangle of a column-major matrix."""
     turned = not block.flags.f_contiguous
     blas.dsyrk(1.0, block.T if turned else block, 1.0, gram, trans=turned, overwrite_c=True)
+
+
+def column_norms(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+    """With no temporary of the matrix's size."""
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", matrix, matrix)))

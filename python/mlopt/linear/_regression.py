@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mlopt import _mlopt_core
 from mlopt._base.parameters import non_negative
 from mlopt._base.storage import public
 from mlopt.linear._model import PenalisedLeastSquares
@@ -76,7 +77,7 @@ class LinearRegression(PenalisedLeastSquares):
         if moments is None:
             raise AttributeError("singular_ needs a fit that kept its moments: see statistics.")
         size = moments.n_features
-        products = moments.cross_products[:size, :size]
+        products = _mlopt_core.centred_products(moments._filled)[1 : 1 + size, 1 : 1 + size]
         if not self._fitted_intercept:
             products += moments.weight * np.outer(moments.means[:size], moments.means[:size])
         return np.asarray(np.sqrt(np.linalg.eigvalsh(products).clip(0))[::-1][: moments.n_rows])

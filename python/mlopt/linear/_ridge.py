@@ -92,6 +92,7 @@ class Ridge(PenalisedLeastSquares):
 
 
 def checked_alphas(name: str, alphas: Any) -> NDArray[np.float64]:
-    return np.array(
-        [non_negative(name, one) for one in as_floats(name, alphas)[0].ravel().tolist()]
-    )
+    values = as_floats(name, alphas)[0].astype(np.float64).ravel()
+    for wrong in values[~((values >= 0) & (values < np.inf))][:1].tolist():
+        non_negative(name, wrong)
+    return values

@@ -18,8 +18,9 @@ class Summary(Stored):
     """What `LinearRegression.summary` returns. It prints as a table, in a notebook too.
 
     The arrays have one entry for each of `names`, with the intercept first if there is one. A
-    coefficient that the data do not determine has NaN for its standard error. With no intercept,
-    `r_squared` is measured from zero and not from the mean.
+    coefficient that the data do not determine has NaN for its standard error. `r_squared` is
+    measured from the mean if the model can fit a constant, by its intercept or by columns of X, and
+    otherwise from zero.
     """
 
     names: list[str]
@@ -87,10 +88,13 @@ def summarise(
     given = moments._names
     names = [f"x{column}" for column in range(moments.n_features)] if given is None else list(given)
     column = moments.n_features + target
-    total = moments.cross_products[column, column]
+    total = moments._squares[column]
+    # Centring lowers the rank just when the columns can make a constant, as a set of dummies can.
+    has_constant = centred or _mlopt_core.unit_variances(moments._filled, True)[1] < rank
+    if not has_constant:
+        total += moments.weight * moments.means[column] ** 2
     if intercept is None:
         variances = variances[1:]
-        total += moments.weight * moments.means[column] ** 2
     else:
         names, coefficients = ["intercept", *names], np.r_[intercept, coefficients]
     freedom = moments.n_rows - rank - centred
@@ -109,7 +113,7 @@ def summarise(
             confidence=confidence,
             confidence_intervals=np.column_stack([coefficients - reach, coefficients + reach]),
             r_squared=float(1 - residual_norm**2 / total),
-            adjusted_r_squared=float(1 - deviation**2 * (moments.n_rows - centred) / total),
+            adjusted_r_squared=float(1 - deviation**2 * (moments.n_rows - has_constant) / total),
             residual_deviation=float(deviation),
             n_rows=moments.n_rows,
             degrees_of_freedom=freedom,
