@@ -34,6 +34,7 @@ SHUFFLES = {
     "merge": lambda: blocks(ROWS.drop(columns="y")).merge(blocks(ROWS[["key", "y"]]), on="key"),
     "shuffle": lambda: blocks().shuffle("day").query("key > 3").repartition(npartitions=4),
     "set_index": lambda: blocks().set_index("day"),
+    "sort_values": lambda: blocks().sort_values("day"),
     "groupby": lambda: blocks().groupby("key").mean(split_out=2),
 }
 
@@ -126,7 +127,8 @@ def test_lazy_results_line_up_with_the_frame(name):
         labels, distances, found = dask.compute(model.labels_, model.transform(rows), beside)
         assert_array_equal(labels, model.predict(found[NAMES]), strict=True)
         assert_array_equal(distances, model.transform(found[NAMES]))
-        found = beside.assign(label=model.labels_).compute()
+        labelled = beside.assign(label=model.labels_)
+        found = labelled[labelled["a"] > X[0, 0]].compute()
         assert_array_equal(found["label"], model.predict(found[NAMES]))
 
 

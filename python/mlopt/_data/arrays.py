@@ -10,7 +10,7 @@ FLOAT64 = np.dtype(np.float64)
 
 
 def as_array(name: str, data: Any) -> NDArray[Any]:
-    if np.ma.is_masked(data):
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(f"{name} has masked values. Drop or impute them first.")
     try:
         return np.asarray(data)

@@ -22,6 +22,8 @@ _NUMPY_TYPES: dict[Any, np.dtype[Any]] = {nw.Boolean: np.dtype(bool)} | {
     for name in "Float16 Float32 Float64 Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64".split()
 }
 _WIDE_INTEGERS = (nw.Int128, nw.UInt128)
+_NOT_IN_TENSORS = frozenset([np.dtype(bool), np.dtype(np.float16)])
+"""Of Arrow, whose other conversion is ten times as slow for a few rows."""
 
 
 class FrameValues(NamedTuple):
@@ -108,26 +110,28 @@ def _read_whole(frame: Any) -> FrameValues | None:
     Narwhals translates each set of types once. Wrapping every frame would take several times as
     long as a prediction for one row.
     """
-    if hasattr(type(frame), "column_names"):  # Arrow's interface.
-        labels, native_dtypes, read = frame.column_names, frame.schema.types, frame.__array__
-    elif hasattr(type(frame), "to_numpy"):
-        labels, native_dtypes, read = _listed(frame.columns), _listed(frame.dtypes), frame.to_numpy
+    if hasattr(type(frame), "to_numpy"):
+        labels, native_dtypes = _listed(frame.columns), _listed(frame.dtypes)
+    elif hasattr(type(frame), "to_tensor"):
+        labels, native_dtypes = frame.column_names, frame.schema.types
     else:
         return None
-    distinct = frozenset(native_dtypes)
-    if (plain := _plain_types(distinct)) is None:
+    if (plain := _plain_types(frozenset(native_dtypes))) is None:
         return None
     translated, common = plain
-    uniform = len(distinct) == 1 and isinstance(native_dtypes[0], np.dtype)
-    # pandas would mix them as objects.
-    values = read() if uniform or not is_pandas_dataframe(frame) else read(storage_dtype(common))
+    uniform = len(translated) == 1
+    if is_pandas_dataframe(frame) and not (uniform and isinstance(native_dtypes[0], np.dtype)):
+        values = frame.to_numpy(storage_dtype(common))  # pandas would mix them as objects.
+    elif hasattr(type(frame), "to_numpy"):
+        values = frame.to_numpy()
+    elif _NOT_IN_TENSORS.isdisjoint(translated.values()):
+        values = frame.to_tensor(null_to_nan=True).to_numpy()
+    else:
+        values = np.asarray(frame)
     if values.dtype.kind == "O":  # Booleans, some of them missing.
         return None
-    if len(distinct) == 1:
-        source_dtypes = [common] * len(native_dtypes)
-    else:
-        source_dtypes = [translated[one] for one in native_dtypes]
-    return FrameValues(values, labels, source_dtypes, result_dtype(common))
+    dtypes = [common] * len(labels) if uniform else [translated[one] for one in native_dtypes]
+    return FrameValues(values, labels, dtypes, result_dtype(common))
 
 
 @functools.lru_cache

@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 from mlopt._data.arrays import as_floats, check_shape
 from mlopt._mlopt_core import Rows
 
+_INT32 = np.dtype(np.int32)
+
 
 def sparse_rows(X: Any, name: str) -> tuple[Any, Rows]:
     """X as CSR with sorted indices and no duplicates, copied only if need be, and its rows."""
-    check_shape(name, X.shape)
-    if X.shape[1] >= 2**31:
-        raise ValueError(f"Sparse {name} must have fewer than 2**31 columns, got {X.shape[1]}.")
+    check_shape(name, shape := X.shape)
+    if shape[1] >= 2**31:
+        raise ValueError(f"Sparse {name} must have fewer than 2**31 columns, got {shape[1]}.")
     if X.format != "csr":
         check_structure(X, name)
         X = X.tocsr()
-    while (rows := _canonical_rows(X, name)) is None:
+    while (rows := _canonical_rows(X, shape, name)) is None:
         X = type(X)((X.data, X.indices, X.indptr), X.shape, copy=True)  # With no flags.
         X.sum_duplicates()
     return X, rows
@@ -53,36 +55,33 @@ def check_structure(X: Any, name: str) -> None:
         case _:  # DOK checks each key as it is converted.
             sound = True
     if not sound:
-        raise _malformed(name)
+        raise ValueError(
+            f"{name} is a sparse matrix whose indices lie outside its shape or do not match its "
+            "values."
+        )
 
 
-def _canonical_rows(matrix: Any, name: str) -> Rows | None:
-    """`Rows.sparse` checks the indices and row starts in one pass, once they are int32."""
-    if matrix.indices.dtype != np.int32:
-        check_structure(matrix, name)
-    elif not _has_compressed_shapes(matrix, matrix.shape[0], 1):
-        raise _malformed(name)
-    values = np.ascontiguousarray(as_floats(name, matrix.data)[0])
-    return Rows.sparse(values, matrix.indices, matrix.indptr, matrix.shape[1], name)
+def _canonical_rows(X: Any, shape: tuple[int, int], name: str) -> Rows | None:
+    """`Rows.sparse` checks all that is left in one pass, but it would cast other indices first."""
+    indices, starts, values = X.indices, X.indptr, X.data
+    usual = indices.dtype is starts.dtype is _INT32 and indices.ndim == values.ndim == 1
+    if not (usual and starts.shape == (shape[0] + 1,)):
+        check_structure(X, name)
+    values = np.ascontiguousarray(as_floats(name, values)[0])
+    return Rows.sparse(values, indices, starts, shape[1], name)
 
 
 def _is_compressed(X: Any, n_lines: int, line_length: int, data_ndim: int) -> bool:
     starts = X.indptr
     return bool(
-        _has_compressed_shapes(X, n_lines, data_ndim)
+        _are_indices(starts)
+        and _are_indices(X.indices)
+        and X.data.ndim == data_ndim
+        and len(starts) == n_lines + 1
         and starts[0] == 0
         and starts[-1] <= min(len(X.indices), len(X.data))
         and (starts[:-1] <= starts[1:]).all()
         and _are_below(X.indices[: starts[-1]], line_length)
-    )
-
-
-def _has_compressed_shapes(X: Any, n_lines: int, data_ndim: int) -> bool:
-    return (
-        _are_indices(X.indices)
-        and _are_indices(X.indptr)
-        and len(X.indptr) == n_lines + 1
-        and X.data.ndim == data_ndim
     )
 
 
@@ -93,10 +92,4 @@ def _are_indices(array: NDArray[Any]) -> bool:
 def _are_below(indices: NDArray[Any], size: int) -> bool:
     return _are_indices(indices) and (
         len(indices) == 0 or bool(indices.min() >= 0 and indices.max() < size)
-    )
-
-
-def _malformed(name: str) -> ValueError:
-    return ValueError(
-        f"{name} is a sparse matrix whose indices lie outside its shape or do not match its values."
     )

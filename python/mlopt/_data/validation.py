@@ -78,18 +78,21 @@ def is_dask(data: Any) -> bool:
 
 def as_table(X: Any, name: str = "X") -> Table:
     """Accept any two-dimensional numeric array, list, data frame or SciPy sparse matrix."""
-    if type(X) is np.ndarray:
-        return _dense_table(X, name)
-    if provider_of(X) is not MEMORY:
-        (X,) = in_memory(X)
-    if is_frame(X):
-        found = read_frame(X, name)
-        return _frame_table(found, names_from(found.labels, name), name)
-    if sparse.issparse(X):
-        return _sparse_table(X, name)
-    if is_series(X):
-        return _frame_table(read_series(X, name), None, name)
-    return _dense_table(as_array(name, X), name)
+    if type(X) is not np.ndarray:
+        return _container_table(X, name)
+    mapped = X.nbytes > _LARGEST_CACHED_MAP and _is_large_map(X)
+    if X.ndim != 2 or X.size == 0:
+        check_shape(name, X.shape)
+    (n_rows, n_columns), dtype = X.shape, X.dtype
+    if is_native(X):
+        return Table(X, Rows.dense(X, mapped, name), n_rows, n_columns, dtype, None, dtype)
+    # NumPy takes longer to widen float16 than the kernels take for a whole pass that decodes it.
+    if (mapped or dtype.type is np.float16) and dtype.kind in "biuf" and X.itemsize <= 8:
+        values, rows = X, Rows.encoded(X, name)
+    else:
+        values = as_floats(name, X)[0]
+        rows = Rows.dense(values, mapped, name)
+    return Table(values, rows, n_rows, n_columns, result_dtype(dtype), None, _source_dtype(X))
 
 
 def as_targets(y: Any, n_rows: int, name: str) -> tuple[Table, bool]:
@@ -102,7 +105,7 @@ def as_targets(y: Any, n_rows: int, name: str) -> tuple[Table, bool]:
             f"{name} must have one entry or one row for each of the {n_rows} rows, "
             f"got shape {values.shape}."
         )
-    table = _dense_table(values.reshape(n_rows, 1) if values.ndim == 1 else values, name)
+    table = as_table(values.reshape(n_rows, 1) if values.ndim == 1 else values, name)
     table.source_dtypes = source_dtypes
     return table, values.ndim == 1
 
@@ -126,31 +129,25 @@ def _dense(data: Any, name: str) -> tuple[NDArray[Any], Any]:
     return as_floats(name, data)[0], _source_dtype(data)
 
 
-def _dense_table(X: NDArray[Any], name: str) -> Table:
-    mapped = X.nbytes > _LARGEST_CACHED_MAP and _is_large_map(X)
-    if X.ndim != 2 or X.size == 0:
-        check_shape(name, X.shape)
-    if is_native(X):
-        return Table(X, Rows.dense(X, mapped, name), len(X), X.shape[1], X.dtype, None, X.dtype)
-    # NumPy takes longer to widen float16 than the kernels take for a whole pass that decodes it.
-    if (mapped or X.dtype.type is np.float16) and X.dtype.kind in "biuf" and X.itemsize <= 8:
-        values, rows = X, Rows.encoded(X, name)
-    else:
-        values = as_floats(name, X)[0]
-        rows = Rows.dense(values, mapped, name)
-    return Table(values, rows, len(X), X.shape[1], result_dtype(X.dtype), None, _source_dtype(X))
-
-
-def _sparse_table(X: Any, name: str) -> Table:
-    matrix, rows = sparse_rows(X, name)
-    n_rows, n_columns = matrix.shape
-    dtype = matrix.dtype
-    return Table(matrix, rows, n_rows, n_columns, result_dtype(dtype), None, dtype)
+def _container_table(X: Any, name: str) -> Table:
+    if type(X) is list:
+        return as_table(as_array(name, X), name)
+    if sparse.issparse(X):
+        matrix, rows = sparse_rows(X, name)
+        (n_rows, n_columns), dtype = matrix.shape, matrix.data.dtype
+        return Table(matrix, rows, n_rows, n_columns, result_dtype(dtype), None, dtype)
+    if provider_of(X) is not MEMORY:
+        return as_table(in_memory(X)[0], name)
+    if is_frame(X):
+        found = read_frame(X, name)
+        return _frame_table(found, names_from(found.labels, name), name)
+    if is_series(X):
+        return _frame_table(read_series(X, name), None, name)
+    return as_table(as_array(name, X), name)
 
 
 def _frame_table(found: FrameValues, names: Names, name: str) -> Table:
-    read = _dense_table if isinstance(found.values, np.ndarray) else _sparse_table
-    table = read(found.values, name)
+    table = as_table(found.values, name)
     table.names, table.source_dtypes, table.dtype = names, found.source_dtypes, found.dtype
     return table
 

@@ -8,8 +8,22 @@ from typing import Any, Protocol
 
 import numpy as np
 from narwhals.dependencies import get_polars, is_polars_lazyframe
+from scipy import sparse
 
 lazy from mlopt._providers.dask import collections as dask_collections
+
+_USUAL = frozenset(
+    [
+        np.ndarray,
+        list,
+        type(None),
+        sparse.csr_array,
+        sparse.csr_matrix,
+        sparse.csc_array,
+        sparse.csc_matrix,
+    ]
+)
+"""Always in memory. Asking each provider would add a fifth to the time of a one-row prediction."""
 
 
 class Provider(Protocol):
@@ -70,7 +84,7 @@ _ELSEWHERE: tuple[Provider, ...] = (
 
 
 def provider_of(data: Any) -> Provider:
-    if type(data) is not np.ndarray:
+    if type(data) not in _USUAL:
         for provider in _ELSEWHERE:
             if provider.holds(data):
                 return provider

@@ -59,7 +59,12 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _centres(self) -> NDArray[Any]:
         """Users may have set them, as any array or list."""
         self._check_fitted()
-        return as_floats("cluster_centers_", self.cluster_centers_)[0]
+        centres = as_floats("cluster_centers_", self.cluster_centers_)[0]
+        if centres.ndim != 2:
+            raise ValueError(
+                f"cluster_centers_ must have a row for each centre, got shape {centres.shape}."
+            )
+        return centres
 
     @property
     def _n_features_out(self) -> int:

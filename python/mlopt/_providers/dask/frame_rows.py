@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 from dask._collections import new_collection
 from dask.dataframe import from_dask_array, from_graph, map_partitions
-from dask.dataframe.dask_expr._expr import Blockwise, Expr
-from dask.task_spec import Alias
+from dask.dataframe.dask_expr._expr import Blockwise
+from dask.dataframe.dask_expr._repartition import Repartition
 from numpy.typing import NDArray
 
 from mlopt._providers.dask.pieces import with_own_columns
@@ -29,8 +29,7 @@ def map_frame(frame: Any, on_block: OnBlock, empty: NDArray[Any]) -> Any:
         functools.partial(_as_pandas, on_block), meta=_pandas(empty), enforce_metadata=False
     )
     if shuffles_in(frame.__dask_graph__()):
-        moves = [one for one in frame.expr.walk() if _moves_rows(one)]
-        results = new_collection(_KeepingColumns(results.expr, *moves))
+        results = new_collection(_PlannedWith(results.expr, *_last_moves(frame.expr)))
     return FrameRows.of(results)
 
 
@@ -77,25 +76,29 @@ class FrameRows(da.Array):
 
     def __call__(self, frame: Any) -> Any:
         """As a column of `frame`. Dask's `assign` calls what it can, and plans what it gets."""
-        if self.ndim > 1 or frame.npartitions != self.npartitions or not self.__dask_exprs__():
+        if (
+            self.ndim > 1
+            or frame.npartitions != self._results.npartitions
+            or not self.__dask_exprs__()
+        ):
             return from_dask_array(self, index=frame.index)
         return map_partitions(
-            _on_index_of, frame, self._results, meta=self._results, align_dataframes=False
+            _on_index_of, frame, self._results, meta=self._results._meta, align_dataframes=False
         )
 
 
-class _KeepingColumns(Expr):
-    """The blocks of `frame`. The other operands are steps that it went through.
+class _PlannedWith(Blockwise):
+    """The blocks of `frame`. The other operands are the last steps that moved its rows.
 
-    Asking for all their columns stops Dask from running one copy of a shuffle on the columns
-    that a model reads, and another on those of a frame that is computed with the results.
+    It keeps Dask from running one copy of those steps for a model's results, and another for a
+    frame that is computed with them.
     """
 
     _parameters = ("frame",)
 
-    @property
-    def _projection_columns(self) -> list[Any]:
-        return [column for step in self.operands[1:] for column in step.columns]
+    @staticmethod
+    def operation(block: Any, *moved: Any) -> Any:
+        return block
 
     @property
     def _meta(self) -> Any:
@@ -104,12 +107,33 @@ class _KeepingColumns(Expr):
     def _divisions(self) -> Any:
         return self.frame.divisions
 
-    def _task(self, name: Any, index: int) -> Any:
-        return Alias(name, (self.frame._name, index))
+    @property
+    def _projection_columns(self) -> list[Any]:
+        """Or Dask would make a copy that moves only the columns that the model reads."""
+        return [column for step in self.operands[1:] for column in step.columns]
+
+    def _simplify_up(self, parent: Any, dependents: Any) -> Any:
+        """If a sorted frame is itself computed, Dask sorts it anew, in one block. Follow suit."""
+        for step in self.operands[1:]:
+            in_one_block = step._simplify_up(Repartition(step, 1), dependents)
+            if in_one_block is not None and dependents.get(in_one_block._name):
+                return parent.substitute(step, in_one_block)
+        return None
 
 
-def _moves_rows(step: Any) -> bool:
-    return bool(step.dependencies()) and step.ndim == 2 and not isinstance(step, Blockwise)
+def _last_moves(frame: Any) -> list[Any]:
+    """Of the steps that `frame` follows from block by block, those that do not read data."""
+    moves, seen, waiting = [], set(), [frame]
+    while waiting:
+        step = waiting.pop()
+        if step._name in seen or step.npartitions != frame.npartitions:
+            continue
+        seen.add(step._name)
+        if isinstance(step, Blockwise):
+            waiting += step.dependencies()
+        elif step.ndim == 2 and step.dependencies():
+            moves.append(step)
+    return moves
 
 
 def _pandas(values: NDArray[Any], index: Any = None) -> Any:

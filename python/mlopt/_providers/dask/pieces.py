@@ -79,7 +79,7 @@ def with_own_columns(frame: Any) -> Any:
     if frame.ndim == 1:
         return frame
     return frame.map_partitions(
-        _matched_by_name, frame.columns.tolist(), meta=frame, enforce_metadata=False
+        _matched_by_name, frame.columns.tolist(), meta=frame._meta, enforce_metadata=False
     )
 
 
