@@ -127,8 +127,12 @@ def test_lazy_results_line_up_with_the_frame(name):
         labels, distances, found = dask.compute(model.labels_, model.transform(rows), beside)
         assert_array_equal(labels, model.predict(found[NAMES]), strict=True)
         assert_array_equal(distances, model.transform(found[NAMES]))
-        labelled = beside.assign(label=model.labels_)
-        found = labelled[labelled["a"] > X[0, 0]].compute()
+    labelled = frame.assign(label=model.labels_)
+    for found in (
+        labelled[labelled["a"] > X[0, 0]].compute(),
+        labelled.head(20),
+        rows.assign(label=model.labels_).compute(),
+    ):
         assert_array_equal(found["label"], model.predict(found[NAMES]))
 
 

@@ -12,12 +12,13 @@ import dask.array as da
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 from dask._collections import new_collection
-from dask.dataframe import from_dask_array, from_graph, map_partitions
-from dask.dataframe.dask_expr._expr import Blockwise
+from dask.dataframe import from_dask_array, from_graph
+from dask.dataframe.dask_expr._expr import Blockwise, Elemwise
 from dask.dataframe.dask_expr._repartition import Repartition
+from dask.task_spec import Task
 from numpy.typing import NDArray
 
-from mlopt._providers.dask.pieces import with_own_columns
+from mlopt._providers.dask.pieces import matched_by_name
 from mlopt._providers.dask.shuffles import shuffles_in
 
 type OnBlock = Callable[[Any, tuple[int]], NDArray[Any]]
@@ -25,12 +26,9 @@ type OnBlock = Callable[[Any, tuple[int]], NDArray[Any]]
 
 def map_frame(frame: Any, on_block: OnBlock, empty: NDArray[Any]) -> Any:
     """An array of what `on_block` gives for each block and its position."""
-    results = with_own_columns(frame).map_partitions(
-        functools.partial(_as_pandas, on_block), meta=_pandas(empty), enforce_metadata=False
-    )
-    if shuffles_in(frame.__dask_graph__()):
-        results = new_collection(_PlannedWith(results.expr, *_last_moves(frame.expr)))
-    return FrameRows.of(results)
+    moves = _last_moves(frame.expr) if shuffles_in(frame.__dask_graph__()) else []
+    function = functools.partial(_as_pandas, on_block, frame.columns.tolist())
+    return FrameRows.of(new_collection(_EachRow(function, _pandas(empty), frame.expr, *moves)))
 
 
 class FrameRows(da.Array):
@@ -82,39 +80,37 @@ class FrameRows(da.Array):
             or not self.__dask_exprs__()
         ):
             return from_dask_array(self, index=frame.index)
-        return map_partitions(
-            _on_index_of, frame, self._results, meta=self._results._meta, align_dataframes=False
-        )
+        results = self._results.expr
+        return new_collection(_EachRow(_on_index_of, results._meta, frame.expr, results))
 
 
-class _PlannedWith(Blockwise):
-    """The blocks of `frame`. The other operands are the last steps that moved its rows.
+class _EachRow(Elemwise):
+    """`function(number, block, ...)` for the blocks of `frame` and of any further operands.
 
-    It keeps Dask from running one copy of those steps for a model's results, and another for a
-    frame that is computed with them.
+    Dask plans it like arithmetic on columns, and runs no copy of its operands for it alone.
     """
 
-    _parameters = ("frame",)
+    _parameters = ("function", "meta", "frame")
 
-    @staticmethod
-    def operation(block: Any, *moved: Any) -> Any:
-        return block
+    def _task(self, name: Any, index: int) -> Any:
+        blocks = (self._blockwise_arg(step, index) for step in self.dependencies())
+        return Task(name, self.function, index, *blocks)
 
     @property
     def _meta(self) -> Any:
-        return self.frame._meta
+        return self.operand("meta")
 
     def _divisions(self) -> Any:
         return self.frame.divisions
 
     @property
     def _projection_columns(self) -> list[Any]:
-        """Or Dask would make a copy that moves only the columns that the model reads."""
-        return [column for step in self.operands[1:] for column in step.columns]
+        """All, or Dask would repeat a shuffle with only the columns that the model reads."""
+        return [column for step in self.dependencies() for column in step.columns]
 
     def _simplify_up(self, parent: Any, dependents: Any) -> Any:
         """If a sorted frame is itself computed, Dask sorts it anew, in one block. Follow suit."""
-        for step in self.operands[1:]:
+        for step in self.dependencies():
             in_one_block = step._simplify_up(Repartition(step, 1), dependents)
             if in_one_block is not None and dependents.get(in_one_block._name):
                 return parent.substitute(step, in_one_block)
@@ -140,11 +136,11 @@ def _pandas(values: NDArray[Any], index: Any = None) -> Any:
     return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index=index, copy=False)
 
 
-def _as_pandas(on_block: OnBlock, block: Any, partition_info: Any = None) -> Any:
-    return _pandas(on_block(block, (partition_info["number"],)), block.index)
+def _as_pandas(on_block: OnBlock, columns: list[Any], number: int, block: Any, *moved: Any) -> Any:
+    return _pandas(on_block(matched_by_name(block, columns, number), (number,)), block.index)
 
 
-def _on_index_of(block: Any, results: Any) -> Any:
+def _on_index_of(number: int, block: Any, results: Any) -> Any:
     return results.set_axis(block.index)
 
 

@@ -49,7 +49,7 @@ class Pieces:
 def pieces_of(arguments: Sequence[Any]) -> list[Pieces | None]:
     """None for an argument that has no blocks. Refuses arguments whose rows cannot be paired."""
     collections = {
-        position: with_whole_rows(one) if isinstance(one, da.Array) else with_own_columns(one)
+        position: with_whole_rows(one) if isinstance(one, da.Array) else _with_own_columns(one)
         for position, one in enumerate(arguments)
         if _has_blocks(one)
     }
@@ -74,25 +74,27 @@ def with_whole_rows(array: Any) -> Any:
     return with_known_columns(array).rechunk(dict.fromkeys(range(1, array.ndim), -1))
 
 
-def with_own_columns(frame: Any) -> Any:
+def matched_by_name(block: Any, columns: list[Any], number: int) -> Any:
     """Dask takes a frame's columns from its first file, and does not hold the others to them."""
-    if frame.ndim == 1:
-        return frame
-    return frame.map_partitions(
-        _matched_by_name, frame.columns.tolist(), meta=frame._meta, enforce_metadata=False
-    )
-
-
-def _matched_by_name(block: Any, columns: list[Any], partition_info: Any = None) -> Any:
     found = block.columns.tolist()
     if found == columns:
         return block
     if len(found) == len(set(columns)) == len(columns) and set(found) == set(columns):
         return block[columns]
     raise ValueError(
-        f"Dask block {partition_info['number']} must have the columns of its frame, {columns}, "
-        f"got {found}."
+        f"Dask block {number} must have the columns of its frame, {columns}, got {found}."
     )
+
+
+def _with_own_columns(frame: Any) -> Any:
+    if frame.ndim == 1:
+        return frame
+    columns = frame.columns.tolist()
+    return frame.map_partitions(_matched, columns, meta=frame._meta, enforce_metadata=False)
+
+
+def _matched(block: Any, columns: list[Any], partition_info: Any = None) -> Any:
+    return matched_by_name(block, columns, partition_info["number"])
 
 
 def _has_blocks(data: Any) -> bool:
@@ -106,7 +108,10 @@ def _is_scalar(data: Any) -> bool:
 def _from_one_graph(collections: list[Any]) -> list[Pieces]:
     """Optimised apart, each would get its own copy of the tasks that they have in common."""
     frames = [one for one in collections if not isinstance(one, da.Array)]
-    planned = iter(collections_to_expr(frames).optimize() if frames else ())
+    if len(frames) > 1:
+        planned = iter(collections_to_expr(frames).optimize())
+    else:  # This also fuses its tasks.
+        planned = (frame.optimize().expr for frame in frames)
     sources = [one if isinstance(one, da.Array) else next(planned) for one in collections]
     keys = [list(flatten(one.__dask_keys__())) for one in sources]
     graph = HighLevelGraph.merge(*(one.__dask_graph__() for one in sources))
