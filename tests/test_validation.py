@@ -195,3 +195,13 @@ def test_a_weightless_outlier_affects_nothing(init, outlier):
     assert_array_equal(geometric_median(X, weights).x, geometric_median(CLEAN).x)
     scan = elbow(X, sample_weight=weights, random_state=0)
     assert_array_equal(scan.inertias, elbow(CLEAN, random_state=0).inertias)
+
+
+@pytest.mark.parametrize("centres", [None, [1.0, 2.0]])
+def test_centres_set_by_hand_must_be_a_table(centres):
+    model = KMeans()
+    model.cluster_centers_ = CLEAN[:2].tolist()
+    assert model.predict(CLEAN[:2]).tolist() == [0, 1]
+    model.cluster_centers_ = centres
+    with pytest.raises(ValueError, match="cluster_centers_ must have a row for each centre"):
+        model.transform(CLEAN)

@@ -60,9 +60,9 @@ def test_every_format_is_checked_before_scipy_reads_it(name, attribute, spoil):
     matrix = sparse.csr_array(X).asformat(name)
     assert_array_equal(as_table(matrix).stored.toarray(), X)
     setattr(matrix, attribute, spoil(getattr(matrix, attribute)))
-    for method in (mlopt.KMeans(2).fit, model.fit):
+    for method in (mlopt.KMeans(2).fit, model.predict):
         with pytest.raises(ValueError, match="X is a sparse matrix whose indices lie outside"):
-            method(matrix, X[:, 0])
+            method(matrix)
 
 
 def test_coordinates_repeated_behind_a_flag_are_added():
