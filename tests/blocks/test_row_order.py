@@ -12,6 +12,7 @@ import pytest
 from dask.dataframe import shuffle
 from numpy.testing import assert_allclose, assert_array_equal
 
+import estimators
 import mlopt
 import reference
 from mlopt import KMeans, LinearRegression
@@ -67,6 +68,18 @@ def test_columns_of_one_frame_stay_paired(name):
     rows, y, weights = in_memory(rows, y, weights)
     assert_allclose(rows @ SLOPES, y)
     assert_array_equal(weights, 1 + (rows["a"] > 0))
+
+
+@pytest.mark.parametrize("estimator", estimators.EVERY, ids=estimators.name)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_every_estimator_fits_and_scores_the_paired_rows(estimator):
+    frame = blocks(ROWS.assign(y=estimators.targets(estimator, X))).shuffle("day")
+    lazy = frame[NAMES], frame["y"], frame["w"]
+    loaded = in_memory(*lazy)
+    if isinstance(estimator, KMeans):
+        estimator = KMeans(3, init=X[:3], max_iter=1)
+    model, expected = (estimators.fitted(estimator, *one) for one in (lazy, loaded))
+    assert_allclose(model.score(*lazy), expected.score(*loaded))
 
 
 def test_a_whole_frame_stays_paired_with_some_of_its_columns():

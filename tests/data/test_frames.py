@@ -15,7 +15,6 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 import estimators
 import mlopt
 from mlopt._data import as_table, as_targets
-from mlopt._providers import in_memory
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 A, B = X.T
@@ -125,8 +124,8 @@ def test_a_column_of_arrays_is_that_many_columns():
 
 def test_lazy_frames_are_collected_together():
     frame = pl.LazyFrame({"a": A, "b": B, "y": A - 2 * B}).group_by("y").agg(pl.all().sum())
-    rows, y = in_memory(frame.select("a", "b"), frame.select("y"))
-    assert_allclose(rows.to_numpy() @ [1, -2], y["y"])
+    model = mlopt.LinearRegression().fit(frame.select("a", "b"), frame.select("y"))
+    assert_allclose(model.coef_, [[1, -2]])
 
 
 @pytest.mark.parametrize("library", LIBRARIES)

@@ -17,7 +17,7 @@ from mlopt._data.labels import (
 from mlopt._data.names import check_names
 from mlopt._data.sparse_matrices import check_structure
 from mlopt._data.targets import one_target, several_targets
-from mlopt._data.validation import Table, as_table, as_targets, dense_values, is_dask
+from mlopt._data.validation import Table, as_table, as_targets, dense_values
 from mlopt._data.weights import WeightedRows, check_largest_weight, positive_weights, weighted_rows
 
 __all__ = [
@@ -38,7 +38,6 @@ __all__ = [
     "continued_rows",
     "dense_values",
     "frame_like",
-    "is_dask",
     "label_array",
     "one_dimensional",
     "one_target",

@@ -62,17 +62,30 @@ def check_structure(X: Any, name: str) -> None:
 
 
 def _canonical_rows(X: Any, shape: tuple[int, int], name: str) -> Rows | None:
-    """`Rows.sparse` checks all that is left in one pass, but it would cast other indices first."""
-    indices, starts, values = X.indices, X.indptr, X.data
-    usual = indices.dtype is starts.dtype is _INT32 and indices.ndim == values.ndim == 1
-    if not (usual and starts.shape == (shape[0] + 1,)):
+    if not _is_ready_for_kernel(X, shape[0]):
         check_structure(X, name)
-    values = np.ascontiguousarray(as_floats(name, values)[0])
-    return Rows.sparse(values, indices, starts, shape[1], name)
+    values = np.ascontiguousarray(as_floats(name, X.data)[0])
+    return Rows.sparse(values, X.indices, X.indptr, shape[1], name)
+
+
+def _is_ready_for_kernel(X: Any, n_lines: int) -> bool:
+    """`Rows.sparse` checks all the rest in one pass, but it would cast other indices first."""
+    indices, starts = X.indices, X.indptr
+    return (
+        indices.dtype is starts.dtype is _INT32
+        and indices.ndim == X.data.ndim == 1
+        and starts.shape == (n_lines + 1,)
+    )
 
 
 def _is_compressed(X: Any, n_lines: int, line_length: int, data_ndim: int) -> bool:
     starts = X.indptr
+    if data_ndim == 1 and _is_ready_for_kernel(X, n_lines):
+        try:
+            Rows.sparse(X.data, X.indices, starts, line_length, "X")
+        except ValueError:
+            return False
+        return True
     return bool(
         _are_indices(starts)
         and _are_indices(X.indices)

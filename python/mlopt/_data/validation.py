@@ -13,7 +13,7 @@ from mlopt._data.frames import FrameValues, is_frame, is_series, read_frame, rea
 from mlopt._data.names import Names, names_from
 from mlopt._data.sparse_matrices import sparse_rows
 from mlopt._mlopt_core import Rows
-from mlopt._providers import DASK, MEMORY, in_memory, provider_of
+from mlopt._providers import MEMORY, in_memory, provider_of
 
 # joblib maps any array of a megabyte or more for its workers, and those may as well be cached.
 _LARGEST_CACHED_MAP = 32 * 2**20
@@ -70,10 +70,6 @@ class Table:
             known = {dtype: _precision(dtype) for dtype in set(self.source_dtypes)}
             return np.array([known[dtype] for dtype in self.source_dtypes])
         return np.full(self.n_columns, _precision(self.source_dtypes))
-
-
-def is_dask(data: Any) -> bool:
-    return provider_of(data) is DASK
 
 
 def as_table(X: Any, name: str = "X") -> Table:

@@ -58,6 +58,9 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _centres(self) -> NDArray[Any]:
         """Users may have set them, as any array or list."""
+        centres = self.__dict__.get("cluster_centers_")
+        if type(centres) is np.ndarray and centres.ndim == 2 and centres.dtype.kind == "f":
+            return centres
         self._check_fitted()
         centres = as_floats("cluster_centers_", self.cluster_centers_)[0]
         if centres.ndim != 2:
