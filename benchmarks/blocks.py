@@ -1,46 +1,33 @@
 """Fits through Dask, beside the same fit in memory and dask-ml's."""
 
-import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import dask.array as da
-import distributed
 import numpy as np
 
 import mlopt
-from benchmarks import harness, workloads
+from benchmarks import harness, peers, workloads
+from benchmarks.hosts import Entrant
+from benchmarks.portable import blocks
+from benchmarks.portable.timing import Timing
 
 
-@contextmanager
-def two_workers(**options: Any) -> Iterator[distributed.Client]:
-    with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, **options
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
-
-
-def fits(start: workloads.Array) -> dict[str, tuple[list[Any], Any]]:
+def contests(start: workloads.Array) -> dict[str, tuple[list[Entrant], Entrant | None]]:
     """Our models to average over, and dask-ml's.
 
     A seed gives another start through Dask than in memory, and starts differ fourfold in their
     iterations. So default fits are compared over several seeds.
     """
-    from dask_ml.cluster import KMeans
-    from dask_ml.linear_model import LinearRegression
-
-    ten_steps = {"n_clusters": len(start), "init": start, "max_iter": 10, "tol": 0}
-    seeded = [mlopt.KMeans(len(start), random_state=seed) for seed in range(8)]
+    ours = peers.MLOPT.model("mlopt:KMeans", n_clusters=len(start))
+    theirs = peers.DASK_ML.model("dask_ml.cluster:KMeans", n_clusters=len(start))
+    ten_steps = {"init": start, "max_iter": 10, "tol": 0}
     return {
-        "Ten iterations, k = 64": ([mlopt.KMeans(**ten_steps)], KMeans(**ten_steps)),
-        "Default KMeans, k = 64": (seeded, None),
-        "LinearRegression": ([mlopt.LinearRegression()], LinearRegression()),
+        "Ten iterations, k = 64": ([ours.given(**ten_steps)], theirs.given(**ten_steps)),
+        "Default KMeans, k = 64": ([ours.given(random_state=seed) for seed in range(8)], None),
+        "LinearRegression": (
+            [peers.MLOPT.model("mlopt:LinearRegression")],
+            peers.DASK_ML.model("dask_ml.linear_model:LinearRegression"),
+        ),
     }
 
 
@@ -50,57 +37,56 @@ def objective(model: Any, X: workloads.Array, y: workloads.Array) -> float:
     return workloads.inertia(X, model.cluster_centers_)
 
 
-def speeds(pattern: str) -> str:
-    X = workloads.blobs(4_000_000, 32, 64)
+def spread(seconds: workloads.Array) -> str:
+    return f" ({seconds.min():.2f} to {seconds.max():.2f})" if len(seconds) > 1 else ""
+
+
+def speeds(scope: harness.Scope) -> str:
+    X = workloads.blobs(scope.rows(4_000_000), 32, 64)
     y = X @ np.linspace(-1, 1, 32) + np.random.default_rng(5).normal(size=len(X))
-    table, cases = harness.MarkdownTable(), fits(X[:64])
-    cases = {name: calls for name, calls in cases.items() if re.search(pattern, name)}
+    table = harness.MarkdownTable()
+    chosen = scope.pick(contests(X[:64]).items(), lambda one: one[0])
+    if not chosen:
+        return harness.NO_ROWS
+    ours = {name: [one.factory for one in models] for name, (models, _) in chosen}
+    theirs = {name: [peer.factory] for name, (_, peer) in chosen if peer}
 
-    def timed(models: list[Any], *data: Any) -> tuple[workloads.Array, float]:
-        repeats = range(3 if len(models) == 1 else 1)
-        seconds = [
-            min(harness.once(partial(model.fit, *data)) for _ in repeats) for model in models
-        ]
-        return np.array(seconds), float(np.mean([objective(model, X, y) for model in models]))
+    def measured(fits: list[Timing]) -> tuple[workloads.Array, float]:
+        objectives = [objective(one.value, X, y) for one in fits]
+        return np.array([one.seconds for one in fits]), float(np.mean(objectives))
 
-    def spread(seconds: workloads.Array) -> str:
-        return f" ({seconds.min():.2f} to {seconds.max():.2f})" if len(seconds) > 1 else ""
-
-    def compare(where: str, rows: Any, targets: Any, with_peer: bool) -> None:
-        for name, (ours, theirs) in cases.items():
-            (each, found), (alone, least) = timed(ours, rows, targets), in_memory[name]
+    def add(where: str, fits: dict[str, list[Timing]], peer_fits: dict[str, list[Timing]]) -> None:
+        for name in fits:
+            (each, found), (alone, least) = measured(fits[name]), in_memory[name]
             seconds = each.mean()
             row = {"Fit": name, "Through Dask": where}
             row["Seconds"] = f"**{seconds:.2f}**{spread(each)}"
             row["In memory"] = f"{alone.mean():.2f}{spread(alone)}"
             row["1.5x + 0.5 s"] = f"{1.5 * alone.mean() + 0.5:.2f}"
             row["Objective against it"] = f"{found / least - 1:+.1e}"
-            if with_peer and theirs is not None:
-                (peer_seconds,), peer_found = timed([theirs], rows, targets)
+            if name in peer_fits:
+                (peer_seconds,), peer_found = measured(peer_fits[name])
                 row["dask-ml"] = f"{peer_seconds:.1f} (**{peer_seconds / seconds:.0f}x**)"
                 row["Its objective"] = f"{peer_found / least - 1:+.1e}"
             table.add(row)
 
-    in_memory = {name: timed(ours, X, y) for name, (ours, _) in cases.items()}
-    compare(
-        "threads, 8 blocks",
-        *(da.from_array(one, (500_000, 32)[: one.ndim]).persist() for one in (X, y)),
-        False,
-    )
-    for count in (8, 80):
-        with two_workers(), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Dask advises against sending it so large an array.
-            chunks = (len(X) // count, 32)
-            held = [da.from_array(one, chunks[: one.ndim]).persist() for one in (X, y)]
-            distributed.wait(held)
-            compare(f"2 workers, {count} blocks", *held, count == 8)
+    in_memory = {name: measured(blocks.timed_fits(makes, (X, y))) for name, makes in ours.items()}
+    held = blocks.persisted((X, y), 8)
+    add("threads, 8 blocks", {name: blocks.timed_fits(ours[name], held) for name in ours}, {})
+    del held
+    for count, rivals in [(8, theirs), (80, {})]:
+        fits = peers.MLOPT.run(blocks.fits_on_workers, ours, (X, y), count)
+        peer_fits = (
+            peers.DASK_ML.run(blocks.fits_on_workers, rivals, (X, y), count) if rivals else {}
+        )
+        add(f"2 workers, {count} blocks", fits, peer_fits)
     return str(table)
 
 
-def optima(pattern: str) -> str:
+def optima(scope: harness.Scope) -> str:
     table = harness.MarkdownTable()
-    for name in filter(re.compile(pattern).search, ["a3", "birch1", "birch2", "s4", "unbalance"]):
-        data = workloads.public_data("clustering", name)
+    for name in scope.pick(["a3", "birch1", "birch2", "s4", "unbalance"]):
+        data = workloads.public_data("clustering", name, scope)
         X, k = data["X"].astype(float), len(np.unique(data["y"]))
         through_dask, in_memory = (
             np.array([mlopt.KMeans(k, random_state=seed).fit(rows).inertia_ for seed in range(10)])
@@ -116,5 +102,5 @@ def optima(pattern: str) -> str:
     return str(table)
 
 
-def run(pattern: str) -> str:
-    return f"{speeds(pattern)}\n\n{optima(pattern)}"
+def run(scope: harness.Scope) -> str:
+    return f"{speeds(scope)}\n\n{optima(scope)}"

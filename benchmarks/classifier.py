@@ -1,60 +1,66 @@
 """`ZeroOneClassifier` beside liblinear and logistic regression, on clean and spoiled rows."""
 
-import functools
-import warnings
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
+from scipy import stats
 
-import mlopt
-from benchmarks import harness, labelled_sets
+from benchmarks import harness, labelled_sets, peers
+from benchmarks.hosts import Entrant
+from benchmarks.portable import estimators
+
+LOGISTIC = peers.namesakes("linear_model", "LogisticRegression")
+ENTRANTS = {
+    "mlopt": peers.MLOPT.model("mlopt:ZeroOneClassifier"),
+    "liblinear": peers.SCIKIT_LEARN.model("sklearn.svm:LinearSVC"),
+    "logistic": LOGISTIC["scikit-learn"],
+    "intelex logistic": LOGISTIC["intelex"],
+}
+PEERS_DAMAGE = list(labelled_sets.SPOILERS)[:3]  # On the rest, liblinear needs minutes for a set.
 
 
-def models(seed: int) -> dict[str, Any]:
-    return {
-        "mlopt": mlopt.ZeroOneClassifier(random_state=seed),
-        "liblinear": LinearSVC(random_state=seed),
-        "logistic": LogisticRegression(),
-    }
+def mean_error_and_time(entrant: Entrant, splits: list[labelled_sets.Split]) -> tuple[float, float]:
+    tasks = [((split.X, split.y), split.test_X) for split in splits]
+    fits = entrant.run(estimators.held_out_predictions, tasks)
+    errors = [split.test_error(fit.value) for split, fit in zip(splits, fits, strict=True)]
+    return float(np.mean(errors)), float(np.mean([fit.seconds for fit in fits]))
 
 
-def run(pattern: str) -> str:
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    errors: dict[tuple[str, str], list[float]] = defaultdict(list)
-    seconds: dict[str, list[float]] = defaultdict(list)
-    by_set = harness.MarkdownTable()
-    for title, X, y in labelled_sets.two_class_sets("classification", pattern):
-        splits = list(labelled_sets.splits(X, y))
-        for name in models(0):
-            harness.let_workers_sleep()
-            for damage, spoil in list(labelled_sets.SPOILERS.items())[
-                : 6 if name == "mlopt" else 3
-            ]:
-                found, times = [], []
-                for seed, split in enumerate(splits):
-                    spoiled, model = split.spoiled(spoil, seed), models(seed)[name]
-                    fit = functools.partial(model.fit, spoiled.X, spoiled.y)
-                    times.append(harness.once(fit, settle=False))
-                    found.append(split.test_error(model))
-                errors[damage, name].append(float(np.mean(found)))
+def lead(ours: list[float], theirs: list[float]) -> str:
+    """How much lower our error is on the same sets, with the standard error of that mean."""
+    gains = np.subtract(theirs, ours)
+    error = f"{stats.sem(gains):.2f}" if len(gains) > 1 else "unknown"
+    return f"{gains.mean():.2f} points (standard error {error})"
+
+
+def run(scope: harness.Scope) -> str:
+    errors: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    by_set, ratios = harness.MarkdownTable(), []
+    for title, X, y in labelled_sets.two_class_sets(scope):
+        splits, seconds = list(labelled_sets.splits(X, y)), {}
+        for damage, spoil in labelled_sets.SPOILERS.items():
+            spoiled = [split.spoiled(spoil, seed) for seed, split in enumerate(splits)]
+            for name in ENTRANTS if damage in PEERS_DAMAGE else ["mlopt"]:
+                error, time = mean_error_and_time(ENTRANTS[name], spoiled)
+                errors[damage][name].append(error)
                 if damage == "clean":
-                    seconds[name].append(float(np.mean(times)))
+                    seconds[name] = time
+        ratios.append(harness.fastest_peer(seconds)[1])
         by_set.add(
             {"Set": title, "Shape": f"{X.shape[0]:,} x {X.shape[1]}"}
-            | {f"{name} %": f"{errors['clean', name][-1]:.1f}" for name in seconds}
-            | {f"{name} ms": harness.milliseconds(seconds[name][-1]) for name in seconds}
+            | {f"{name} %": f"{found[-1]:.1f}" for name, found in errors["clean"].items()}
+            | {f"{name} ms": harness.milliseconds(time) for name, time in seconds.items()}
         )
+    if not ratios:
+        return harness.NO_ROWS
     means = harness.MarkdownTable()
-    for damage in labelled_sets.SPOILERS:
-        tried = [name for name in seconds if errors[damage, name]]
-        row = {name: f"{np.mean(errors[damage, name]):.2f}%" for name in tried}
+    for damage, found in errors.items():
+        row = {name: f"{np.mean(one):.2f}%" for name, one in found.items()}
         means.add({"Training rows": damage} | row)
-    ours, theirs = np.array(seconds["mlopt"]), np.array(seconds["liblinear"])
+    clean = errors["clean"]
+    leads = [f"{lead(clean['mlopt'], clean[name])} over {name}" for name in list(clean)[1:]]
     return (
-        f"{means}\n\nClean fits against liblinear: {theirs.sum() / ours.sum():.1f}x in total; "
-        f"{harness.ratio_summary(theirs / ours)}.\n\n{by_set}"
+        f"{means}\n\nOn clean rows mlopt leads by {', '.join(leads)}.\n\n"
+        f"Clean fits against the fastest peer on each set: {harness.ratio_summary(ratios)}."
+        f"\n\n{by_set}"
     )

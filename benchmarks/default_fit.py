@@ -2,42 +2,42 @@
 
 from typing import Any
 
-import numpy as np
+from scipy import sparse
 
 import mlopt
-from benchmarks import harness, peers, workloads
+from benchmarks import harness, hosts, peers, workloads
+from benchmarks.portable import estimators
+from mlopt import _mlopt_core
 
 
-def over_seeds(estimator: Any, X: Any, k: int) -> tuple[float, float]:
-    """The mean time and inertia of five seeds, or of as many as start within five seconds."""
-    times: list[float] = []
-    inertias = []
-    while len(times) < 5 and sum(times) < 5:
-        model = estimator(k, random_state=len(times))
-        times.append(harness.once(lambda model=model: model.fit(X), settle=not times))
-        inertias.append(workloads.inertia(X, model.cluster_centers_))
-    return float(np.mean(times)), float(np.mean(inertias))
+def entrants(X: Any, k: int) -> dict[str, hosts.Entrant]:
+    """By default faiss and SuperKMeans train on a sample, and label no rows."""
+    found = peers.with_mlopt("cluster", "KMeans", n_clusters=k)
+    if not sparse.issparse(X):
+        found["faiss"] = peers.FAISS_KMEANS.given(n_clusters=k)
+        threads = _mlopt_core.thread_count()
+        found["SuperKMeans"] = peers.SUPER_KMEANS.given(n_clusters=k, n_threads=threads)
+    return found
 
 
-def run(pattern: str) -> str:
-    table, ratios = harness.MarkdownTable(), []
-    for label, X, k in workloads.selected(pattern):
-        if X.shape[0] < 40_000:
-            continue
-        memory = harness.peak_extra_bytes(lambda X=X, k=k: mlopt.KMeans(k, random_state=0).fit(X))
-        seconds, inertia = over_seeds(mlopt.KMeans, X, k)
-        theirs = {name: over_seeds(one, X, k) for name, one in peers.ESTIMATORS.items()}
-        fastest, lowest = np.min(list(theirs.values()), axis=0)
-        ratios.append(fastest / seconds)
-        table.add(
-            {
-                "Workload": label,
-                "Speed-up": f"**{ratios[-1]:.1f}x**",
-                "Inertia": f"{inertia:.6g}",
-                "Against the lower peer": f"{inertia / lowest - 1:+.3%}",
-                "Extra MB (allowed)": workloads.memory_cell(memory, X),
-                "mlopt": harness.milliseconds(seconds),
-                **{name: harness.milliseconds(time) for name, (time, _) in theirs.items()},
-            }
-        )
-    return f"{table}\n\nAgainst the faster peer on each row: {harness.ratio_summary(ratios)}."
+def compare(label: str, X: Any, k: int) -> tuple[harness.Row, float]:
+    memory = harness.peak_extra_bytes(lambda: mlopt.KMeans(k, random_state=0).fit(X))
+    seconds, inertias = {}, {}
+    for name, entrant in entrants(X, k).items():
+        fits = entrant.run(estimators.seeded_fits, (X,), seeds=5, limit=5)
+        seconds[name], inertias[name] = workloads.mean_time_and_inertia(X, fits)
+    fastest, ratio = harness.fastest_peer(seconds)
+    ours = inertias.pop("mlopt")
+    row = {
+        "Workload": label,
+        "Speed-up": f"**{ratio:.1f}x**",
+        "Inertia": f"{ours:.6g}",
+        "Against the fastest peer": f"{ours / inertias[fastest] - 1:+.3%}",
+        "Against the lowest peer": f"{ours / min(inertias.values()) - 1:+.3%}",
+        "Extra MB (allowed)": workloads.memory_cell(memory, X),
+    }
+    return row | harness.time_cells(seconds), ratio
+
+
+def run(scope: harness.Scope) -> str:
+    return harness.speed_table(compare(*one) for one in workloads.selected(scope, 40_000))

@@ -6,6 +6,7 @@ import numpy as np
 
 import mlopt
 from benchmarks import harness, labelled_sets
+from benchmarks.portable import timing
 
 KNOWN = {
     "classification": {"bupa": 84, "ilpd": 129, "pima": 150, "haberman": 66, "breast_w": 12},
@@ -19,15 +20,14 @@ KNOWN = {
 }
 
 
-def count_table(pattern: str) -> harness.MarkdownTable:
+def count_table(scope: harness.Scope) -> harness.MarkdownTable:
     table = harness.MarkdownTable()
     for folder, known in KNOWN.items():
-        for name, X, y in labelled_sets.two_class_sets(folder, pattern):
-            if name not in known:
-                continue
+        for name in scope.pick(sorted(known)):
+            X, y = labelled_sets.two_class_set(folder, name, scope)
             models = [mlopt.ZeroOneClassifier("error", random_state=seed) for seed in range(5)]
             rows = labelled_sets.standardised(X, X)
-            times = [harness.once(functools.partial(one.fit, rows, y), False) for one in models]
+            times = [timing.once(functools.partial(one.fit, rows, y), False) for one in models]
             table.add(
                 {
                     "Set": name,
@@ -39,20 +39,17 @@ def count_table(pattern: str) -> harness.MarkdownTable:
     return table
 
 
-def growth_table() -> harness.MarkdownTable:
+def growth_table(scope: harness.Scope) -> harness.MarkdownTable:
     table, rng = harness.MarkdownTable(), np.random.default_rng(0)
-    for n_rows, dtype in [
-        (10**4, "float64"),
-        (10**5, "float64"),
-        (10**6, "float64"),
-        (10**6, "float32"),
-    ]:
+    shapes = [(10**4, "float64"), (10**5, "float64"), (10**6, "float64"), (10**6, "float32")]
+    for size, dtype in scope.pick(shapes, lambda shape: "{:,} x 50 {}".format(*shape)):
+        n_rows = scope.rows(size)
         X = rng.normal(size=(n_rows, 50)).astype(dtype)
         y = X @ rng.normal(size=50) + 3 * rng.normal(size=n_rows) > 0
         row = {"X": f"{n_rows:,} x 50 {dtype}"}
         for objective in ("smoothed", "error"):
             fit = functools.partial(mlopt.ZeroOneClassifier(objective, random_state=0).fit, X, y)
-            row[objective] = harness.milliseconds(harness.once(fit))
+            row[objective] = harness.milliseconds(timing.once(fit))
             row[f"{objective}, extra memory / X"] = (
                 f"{harness.peak_extra_bytes(fit) / X.nbytes:.2f}"
             )
@@ -60,5 +57,5 @@ def growth_table() -> harness.MarkdownTable:
     return table
 
 
-def run(pattern: str) -> str:
-    return f"{count_table(pattern)}\n\n{growth_table()}"
+def run(scope: harness.Scope) -> str:
+    return f"{count_table(scope)}\n\n{growth_table(scope)}"

@@ -1,71 +1,68 @@
 """The solvers that take a function, beside SciPy's nearest method. `minimize` has its own suite."""
 
-import functools
-import re
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
-import mlopt
-from benchmarks import harness, workloads
-
-
-def egg_box(x: workloads.Array) -> float:
-    return float(np.sum(x**2 + 10 * (1 - np.cos(2 * np.pi * x))))
+from benchmarks import harness, peers, workloads
+from benchmarks.portable import functions
 
 
-def descents(n_rows: int, size: int) -> dict[str, Callable[[], Any]]:
+@dataclass
+class Contest:
+    """`solvers` has each one's name as "module:function", and its arguments after `fun`."""
+
+    fun: Any
+    solvers: dict[str, tuple[str, dict[str, Any]]]
+
+
+def descents(n_rows: int, size: int) -> Contest:
     A = workloads.blobs(n_rows, size, 18) / np.sqrt(n_rows)
-    fun, start = mlopt.objectives.least_squares(A, np.cos(np.arange(n_rows))), np.ones(size)
-    options = {"gtol": 1e-6, "norm": 2}
-    return {
-        "mlopt": functools.partial(mlopt.gradient_descent, fun, start),
-        "CG": functools.partial(
-            optimize.minimize, fun, start, jac=fun.gradient, method="CG", options=options
-        ),
+    misfit, start = functions.LeastSquares(A, np.cos(np.arange(n_rows))), np.ones(size)
+    conjugate = {"jac": misfit.gradient, "method": "CG", "options": {"gtol": 1e-6, "norm": 2}}
+    solvers = {
+        "mlopt": ("mlopt:gradient_descent", {"x0": start, "grad": misfit.gradient}),
+        "CG": ("scipy.optimize:minimize", {"x0": start} | conjugate),
     }
+    return Contest(misfit.value, solvers)
 
 
-def searches(size: int) -> dict[str, Callable[[], Any]]:
-    start, bounds = np.linspace(2.2, 4.4, size), [(-5, 5)] * size
-    powell = {"method": "Powell", "bounds": bounds}
-    return {
-        "mlopt": functools.partial(
-            mlopt.local_search, egg_box, start, bounds=bounds, random_state=0
-        ),
-        "basinhopping with Powell": functools.partial(
-            optimize.basinhopping, egg_box, start, minimizer_kwargs=powell, seed=0
-        ),
-        "dual_annealing": functools.partial(
-            optimize.dual_annealing, egg_box, bounds, x0=start, seed=0
-        ),
+def searches(size: int) -> Contest:
+    start, bounds = {"x0": np.linspace(2.2, 4.4, size)}, {"bounds": [(-5, 5)] * size}
+    powell = {"minimizer_kwargs": {"method": "Powell"} | bounds, "seed": 0}
+    solvers = {
+        "mlopt": ("mlopt:local_search", start | bounds | {"random_state": 0}),
+        "basinhopping with Powell": ("scipy.optimize:basinhopping", start | powell),
+        "dual_annealing": ("scipy.optimize:dual_annealing", start | bounds | {"seed": 0}),
     }
+    return Contest(functions.rastrigin, solvers)
 
 
 CASES = {
-    "gradient_descent, least squares on 1,000 x 7": functools.partial(descents, 1000, 7),
-    "gradient_descent, least squares on 30,000 x 250": functools.partial(descents, 30_000, 250),
-    "local_search, Rastrigin's function of 3": functools.partial(searches, 3),
-    "local_search, Rastrigin's function of 14": functools.partial(searches, 14),
+    "gradient_descent, least squares on 1,000 x 7": lambda: descents(1000, 7),
+    "gradient_descent, least squares on 30,000 x 250": lambda: descents(30_000, 250),
+    "local_search, Rastrigin's function of 3": lambda: searches(3),
+    "local_search, Rastrigin's function of 14": lambda: searches(14),
 }
 
 
-def run(pattern: str) -> str:
+def run(scope: harness.Scope) -> str:
     table = harness.MarkdownTable()
-    for label in filter(re.compile(pattern).search, CASES):
-        timings = harness.race(CASES[label](), patience=0.3)
-        ours = timings.pop("mlopt")
-        name, best = min(timings.items(), key=lambda item: item[1].seconds)
+    for label in scope.pick(CASES):
+        contest, timings = CASES[label](), {}
+        for name, (solver, arguments) in contest.solvers.items():
+            host = peers.MLOPT if name == "mlopt" else peers.SCIPY
+            timings[name] = host.run(functions.best_solve, solver, contest.fun, **arguments)
+        fastest, ratio = harness.fastest_peer(harness.seconds_of(timings))
         table.add(
             {
                 "Call": label,
-                "Time": harness.milliseconds(ours.seconds),
-                "Speed-up": f"**{best.seconds / ours.seconds:.1f}x**",
-                "Fastest peer": name,
-                "Objective": f"{ours.value.fun:.6g}",
-                "Its objective": f"{best.value.fun:.6g}",
+                "Time": harness.milliseconds(timings["mlopt"].seconds),
+                "Speed-up": f"**{ratio:.1f}x**",
+                "Fastest peer": fastest,
+                "Objective": f"{timings['mlopt'].value:.6g}",
+                "Its objective": f"{timings[fastest].value:.6g}",
             }
         )
     return str(table)

@@ -2,15 +2,13 @@
 
 import compileall
 import functools
-import re
 import subprocess
 import sys
-import warnings
 from pathlib import Path
-from typing import Any
 
 import mlopt
-from benchmarks import harness, interfaces
+from benchmarks import harness, interfaces, peers
+from benchmarks.portable import timing
 
 DEPENDENCIES = (
     "numpy, scipy.linalg, scipy.optimize, scipy.sparse.linalg, sklearn.base, threadpoolctl"
@@ -26,24 +24,22 @@ def import_seconds() -> float:
 
 
 def costs(name: str, n_rows: int) -> dict[str, float]:
-    X, y = interfaces.table(n_rows, None)
-    model: Any = interfaces.models(name, 1)["mlopt"]
-    fit = functools.partial(model.fit, X, (y > 0) * 1 if "Classifier" in name else y)
+    X, y = interfaces.table(name, n_rows)
+    model = interfaces.CONTESTS[name].entrants["mlopt"].factory()
+    fit = functools.partial(model.fit, X, y)
     found = {"memory": harness.peak_extra_bytes(fit) / X.nbytes}
-    found["fit"] = harness.best_time(fit, patience=0.3).seconds
+    found["fit"] = timing.best_time(fit, patience=0.3).seconds
     if hasattr(model, "predict"):
-        found["predict"] = harness.best_time(functools.partial(model.predict, X), 0.1).seconds
+        found["predict"] = timing.best_time(functools.partial(model.predict, X), 0.1).seconds
     return found
 
 
-def run(pattern: str) -> str:
-    warnings.simplefilter("ignore")
+def run(scope: harness.Scope) -> str:
     table = harness.MarkdownTable()
-    for name in filter(re.compile(pattern).search, interfaces.CONTESTS):
-        n_rows = interfaces.CONTESTS[name].rows
-        usual, large = costs(name, n_rows), costs(name, 10 * n_rows)
+    for name in scope.pick(interfaces.CONTESTS):
+        n_rows = scope.rows(interfaces.CONTESTS[name].rows)
+        usual, large = (peers.MLOPT.run(costs, name, one) for one in (n_rows, 10 * n_rows))
         row = {"Call": name, "Rows": f"{n_rows:,} to {10 * n_rows:,}"}
         row["Extra memory over X"] = f"{usual.pop('memory'):.2f} to {large['memory']:.2f}"
         table.add(row | {f"Time of {one}": f"{large[one] / usual[one]:.0f}x" for one in usual})
-        interfaces.table.cache_clear()
     return f"{table}\n\n`import mlopt` adds {1000 * import_seconds():.0f} ms to its dependencies."

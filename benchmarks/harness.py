@@ -1,59 +1,44 @@
-"""Timing, memory, the machine's limits, and Markdown tables."""
+"""What a run covers, memory, the machine's limits, ratios and Markdown tables."""
 
 import ctypes
 import functools
 import gc
 import re
 import sys
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks import blas
+from benchmarks.portable.timing import Timing, best_time
 from mlopt import _mlopt_core
 
-Row = dict[str, str]
+type Row = dict[str, str]
+
+SMOKE_ROWS = 2000
+NO_ROWS = "No rows were run."
 
 
-@dataclass
-class Timing:
-    seconds: float
-    value: Any
+@dataclass(frozen=True)
+class Scope:
+    """The rows of a table that match `pattern`. A smoke run shrinks the first and the last."""
 
+    pattern: str = ""
+    smoke: bool = False
 
-def let_workers_sleep() -> None:
-    """The last library's threads spin for a while after its call returns."""
-    time.sleep(0.2)
+    def pick[T](self, items: Iterable[T], label: Callable[[T], str] = str) -> list[T]:
+        chosen = [one for one in items if re.search(self.pattern, label(one))]
+        return chosen[:1] + chosen[1:][-1:] if self.smoke else chosen
 
+    def rows(self, count: int) -> int:
+        return min(count, SMOKE_ROWS) if self.smoke else count
 
-def once(call: Callable[[], Any], settle: bool = True) -> float:
-    if settle:
-        let_workers_sleep()
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
-def best_time(call: Callable[[], Any], patience: float = 1.0) -> Timing:
-    """The call is repeated for `patience` seconds or until it has run 200 times."""
-    times: list[float] = []
-    while sum(times) < patience and len(times) < 200:
-        start = time.perf_counter()
-        value = call()
-        times.append(time.perf_counter() - start)
-    return Timing(min(times), value)
-
-
-def race(calls: Mapping[str, Callable[[], Any]], patience: float = 1.0) -> dict[str, Timing]:
-    timings = {}
-    for name, call in calls.items():
-        let_workers_sleep()
-        timings[name] = best_time(call, patience)
-    return timings
+    def thin(self, table: Any) -> Any:
+        """Evenly spaced rows, so that a table sorted by class keeps every class."""
+        return table[:: -(-len(table) // self.rows(len(table)))]
 
 
 def peak_extra_bytes(call: Callable[[], Any]) -> int:
@@ -76,24 +61,21 @@ def peak_extra_bytes(call: Callable[[], Any]) -> int:
 def gemm_rate(dtype: np.dtype[Any]) -> float:
     """Floating-point operations a second."""
     square = np.ones((2000, 2000), dtype)
-    return 2 * 2000**3 / race({"gemm": lambda: square @ square})["gemm"].seconds
+    return 2 * 2000**3 / best_time(lambda: square @ square).seconds
 
 
 @functools.cache
 def read_rate() -> float:
     """Bytes a second, from an array far larger than the cache."""
     large = np.ones((2**14, 2**12))
-    return large.nbytes / race({"gemv": lambda: large @ large[0]})["gemv"].seconds
+    return large.nbytes / best_time(lambda: large @ large[0]).seconds
 
 
 def machine() -> str:
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["Arm"]
-    names = {"numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans", "bkmeans"}
-    names |= {"dask", "dask-ml"}
-    versions = sorted({f"{one.name} {one.version}" for one in distributions() if one.name in names})
+    processor = blas.processor_facts("model name") or ["Arm"]
     return (
         f"{processor[0]}, {_mlopt_core.level()}, {_mlopt_core.thread_count()} threads, "
-        f"{_mlopt_core.compiler}; {', '.join(versions)}."
+        f"{_mlopt_core.compiler}."
     )
 
 
@@ -105,8 +87,23 @@ def geometric_mean(ratios: Iterable[float]) -> float:
     return float(np.exp(np.log(list(ratios)).mean()))
 
 
+def fastest_peer(seconds: Mapping[str, float]) -> tuple[str, float]:
+    """The quickest of all but "mlopt", and mlopt's speed-up over it."""
+    name = min((one for one in seconds if one != "mlopt"), key=seconds.__getitem__)
+    return name, seconds[name] / seconds["mlopt"]
+
+
+def seconds_of(timings: Mapping[str, Timing]) -> dict[str, float]:
+    return {name: timing.seconds for name, timing in timings.items()}
+
+
+def time_cells(seconds: Mapping[str, float]) -> Row:
+    return {name: milliseconds(one) for name, one in seconds.items()}
+
+
 def ratio_summary(ratios: Iterable[float]) -> str:
-    values = list(ratios)
+    if not (values := list(ratios)):
+        return "no rows were run"
     return f"geometric mean **{geometric_mean(values):.1f}x**, least {min(values):.1f}x"
 
 
@@ -121,7 +118,18 @@ class MarkdownTable:
         print("; ".join(f"{name}: {cell}" for name, cell in row.items()), file=sys.stderr)
 
     def __str__(self) -> str:
+        if not self._rows:
+            return NO_ROWS
         names = list(dict.fromkeys(name for row in self._rows for name in row))
         lines = [names, ["---"] * len(names)]
         lines += [[row.get(name, "") for name in names] for row in self._rows]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def speed_table(results: Iterable[tuple[Row, float]]) -> str:
+    """Rows, each with its speed-up over its fastest peer, and their summary."""
+    table, ratios = MarkdownTable(), []
+    for row, ratio in results:
+        table.add(row)
+        ratios.append(ratio)
+    return f"{table}\n\nAgainst the fastest peer on each row: {ratio_summary(ratios)}."

@@ -1,6 +1,5 @@
 """The public classification sets, their splits, and ways to spoil the training rows."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ShuffleSplit
 
-from benchmarks import workloads
+from benchmarks import harness, workloads
 
-Spoiler = Callable[[Any, Any, np.random.Generator], None]
+type Spoiler = Callable[[Any, Any, np.random.Generator], None]
 
 
 @dataclass
@@ -25,18 +24,20 @@ class Split:
         spoil(X, y, np.random.default_rng(seed))
         return Split(X, y, self.test_X, self.test_y)
 
-    def test_error(self, model: Any) -> float:
-        return float(100 * np.mean(model.predict(self.test_X) != self.test_y))
+    def test_error(self, predictions: Any) -> float:
+        return float(100 * np.mean(predictions != self.test_y))
 
 
-def two_class_sets(folder: str, pattern: str) -> Iterator[tuple[str, Any, Any]]:
+def two_class_set(folder: str, name: str, scope: harness.Scope) -> tuple[Any, Any]:
     """The largest class against the rest, and the lowest code on a tie."""
-    for path in sorted((workloads.data_folder() / folder).glob("*.npz")):
-        if re.search(pattern, path.stem):
-            with np.load(path) as archive:
-                classes, counts = np.unique(archive["y"], return_counts=True)
-                y = (archive["y"] == classes[counts.argmax()]).astype(int)
-                yield path.stem, archive["X"].astype(float), y
+    data = workloads.public_data(folder, name, scope)
+    classes, counts = np.unique(data["y"], return_counts=True)
+    return data["X"].astype(float), (data["y"] == classes[counts.argmax()]).astype(int)
+
+
+def two_class_sets(scope: harness.Scope) -> Iterator[tuple[str, Any, Any]]:
+    for name in scope.pick(workloads.public_names("classification")):
+        yield name, *two_class_set("classification", name, scope)
 
 
 def standardised(X: Any, like: Any) -> Any:

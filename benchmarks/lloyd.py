@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 
 import mlopt
-from benchmarks import harness, peers, workloads
+from benchmarks import harness, hosts, peers, workloads
+from benchmarks.portable import estimators
+from mlopt import _mlopt_core
 
 
 def distinct_rows(X: Any, k: int) -> workloads.Array:
@@ -22,34 +24,54 @@ def brute_force_seconds(X: Any, k: int, iterations: int) -> float:
     return iterations * max(arithmetic, values.nbytes / harness.read_rate())
 
 
+def entrants(X: Any, start: workloads.Array, iterations: int) -> dict[str, hosts.Entrant]:
+    """With subsampling turned off. faiss and SuperKMeans take no sparse rows."""
+    k, n_rows = len(start), X.shape[0]
+    found = peers.with_mlopt(
+        "cluster", "KMeans", n_clusters=k, init=start, n_init=1, max_iter=iterations, tol=0
+    )
+    found["Elkan"] = found["scikit-learn"].given(algorithm="elkan")
+    if not sparse.issparse(X):
+        found["faiss"] = peers.FAISS_KMEANS.given(
+            n_clusters=k,
+            init=start,
+            niter=iterations,
+            min_points_per_centroid=1,
+            max_points_per_centroid=n_rows,
+        )
+        found["SuperKMeans"] = peers.SUPER_KMEANS.given(
+            n_clusters=k,
+            hierarchical=False,
+            iters=iterations,
+            sampling_fraction=1.0,
+            max_points_per_cluster=n_rows,
+            early_termination=False,
+            n_threads=_mlopt_core.thread_count(),
+        )
+    return found
+
+
 def compare(label: str, X: Any, k: int) -> tuple[harness.Row, float]:
     start = distinct_rows(X, k)
     model = mlopt.KMeans(k, init=start, max_iter=50, tol=0)
     memory = harness.peak_extra_bytes(lambda: model.fit(X))
-    timings = harness.race(
-        {
-            "mlopt": lambda: model.fit(X).cluster_centers_,
-            **peers.lloyd_fits(X, start, model.n_iter_),
-        }
+    timings = hosts.race(entrants(X, start, model.n_iter_), estimators.best_fit, (X,))
+    seconds = harness.seconds_of(timings)
+    fastest, ratio = harness.fastest_peer(seconds)
+    ours, theirs = (
+        workloads.inertia(X, timings[name].value.cluster_centers_) for name in ("mlopt", fastest)
     )
-    row = {"Workload": label, "Iterations": str(model.n_iter_)}
-    times = {name: harness.milliseconds(timing.seconds) for name, timing in timings.items()}
-    ours = timings.pop("mlopt")
-    fastest = min(timings.values(), key=lambda timing: timing.seconds)
-    ratio = fastest.seconds / ours.seconds
-    inertias = [workloads.inertia(X, timing.value) for timing in (ours, fastest)]
-    row["Speed-up"] = f"**{ratio:.1f}x**"
-    row["Inertia"] = f"{inertias[0]:.6g}"
-    row["Peer's inertia"] = f"{inertias[1]:.6g}"
-    row["Of limit"] = f"{brute_force_seconds(X, k, model.n_iter_) / ours.seconds:.0%}"
-    row["Extra MB (allowed)"] = workloads.memory_cell(memory, X)
-    return row | times, ratio
+    row = {
+        "Workload": label,
+        "Iterations": str(model.n_iter_),
+        "Speed-up": f"**{ratio:.1f}x**",
+        "Inertia": f"{ours:.6g}",
+        "Peer's inertia": f"{theirs:.6g}",
+        "Of limit": f"{brute_force_seconds(X, k, model.n_iter_) / seconds['mlopt']:.0%}",
+        "Extra MB (allowed)": workloads.memory_cell(memory, X),
+    }
+    return row | harness.time_cells(seconds), ratio
 
 
-def run(pattern: str) -> str:
-    table, ratios = harness.MarkdownTable(), []
-    for workload in workloads.selected(pattern):
-        row, ratio = compare(*workload)
-        table.add(row)
-        ratios.append(ratio)
-    return f"{table}\n\nAgainst the fastest peer on each row: {harness.ratio_summary(ratios)}."
+def run(scope: harness.Scope) -> str:
+    return harness.speed_table(compare(*one) for one in workloads.selected(scope))

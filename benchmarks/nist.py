@@ -1,14 +1,13 @@
 """Correct digits on NIST's certified linear regressions, with default settings."""
 
 import json
-import re
 from typing import Any
 
 import numpy as np
-from sklearn import linear_model
 
 import mlopt
-from benchmarks import harness, peers, workloads
+from benchmarks import harness, hosts, peers, workloads
+from benchmarks.portable import estimators
 
 
 def digits(values: Any, certified: list[str]) -> str:
@@ -18,23 +17,18 @@ def digits(values: Any, certified: list[str]) -> str:
     return f"{max(0, -np.log10(max(error, 1e-15))):.1f}"
 
 
-def run(pattern: str) -> str:
-    estimators = {"mlopt": mlopt.LinearRegression, "scikit-learn": linear_model.LinearRegression}
-    if peers.INTELEX:
-        estimators["intelex"] = peers.INTELEX["LinearRegression"]
+def run(scope: harness.Scope) -> str:
     table = harness.MarkdownTable()
-    for path in sorted((workloads.data_folder() / "nist").glob("*.json")):
-        if not re.search(pattern, path.stem):
-            continue
-        data = json.loads(path.read_text())
+    for problem in scope.pick(workloads.public_names("nist", ".json")):
+        data = json.loads((workloads.data_folder("nist") / f"{problem}.json").read_text())
         X, y, intercept = np.array(data["x"]), np.array(data["y"], float), data["intercept"]
         if data["model"] == "polynomial":
             X = np.array([[x**n for n in range(1, data["degree"] + 1)] for (x,) in data["x"]])
-        row = {"Problem": path.stem, "Attainable": f"{data['attainable_digits']:.1f}"}
-        models = {name: one(fit_intercept=intercept).fit(X, y) for name, one in estimators.items()}
-        for name, model in models.items():
+        row = {"Problem": problem, "Attainable": f"{data['attainable_digits']:.1f}"}
+        entrants = peers.with_mlopt("linear_model", "LinearRegression", fit_intercept=intercept)
+        for name, model in hosts.race(entrants, estimators.fit, (X, y)).items():
             values = np.r_[model.intercept_, model.coef_] if intercept else model.coef_
             row[name] = digits(values, data["certified_coef"])
-        errors = models["mlopt"].summary().standard_errors
+        errors = mlopt.LinearRegression(fit_intercept=intercept).fit(X, y).summary().standard_errors
         table.add(row | {"mlopt's standard errors": digits(errors, data["certified_se"])})
     return str(table)

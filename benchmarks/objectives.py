@@ -2,6 +2,7 @@
 
 import functools
 import time
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +22,16 @@ def mean_error(splits: list[labelled_sets.Split], objective: str, step: float | 
         for seed, split in enumerate(splits)
     )
     return float(
-        np.mean([one.test_error(model) for one, model in zip(splits, models, strict=True)])
+        np.mean(
+            [
+                one.test_error(model.predict(one.test_X))
+                for one, model in zip(splits, models, strict=True)
+            ]
+        )
     )
 
 
-def objective_table(pattern: str) -> harness.MarkdownTable:
-    sets = list(labelled_sets.two_class_sets("classification", pattern))
+def objective_table(sets: list[Any]) -> harness.MarkdownTable:
     errors = np.zeros((len(OBJECTIVES), 1 + len(STEPS)))
     for _, X, y in sets:
         inner, outer = (
@@ -44,8 +49,7 @@ def objective_table(pattern: str) -> harness.MarkdownTable:
     return table
 
 
-def strategy_table(pattern: str) -> harness.MarkdownTable:
-    sets = list(labelled_sets.two_class_sets("classification", pattern))
+def strategy_table(sets: list[Any]) -> harness.MarkdownTable:
     work = {"n_perturbations": 10**9, "max_evaluations": 10_000}
     table = harness.MarkdownTable()
     for search in STRATEGIES:
@@ -57,5 +61,6 @@ def strategy_table(pattern: str) -> harness.MarkdownTable:
     return table
 
 
-def run(pattern: str) -> str:
-    return f"{objective_table(pattern)}\n\n{strategy_table(pattern)}"
+def run(scope: harness.Scope) -> str:
+    sets = list(labelled_sets.two_class_sets(scope))
+    return f"{objective_table(sets)}\n\n{strategy_table(sets)}" if sets else harness.NO_ROWS

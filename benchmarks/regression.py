@@ -1,16 +1,20 @@
 """`LinearRegression.fit` on correlated, off-centre columns."""
 
-import functools
-import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn import linear_model
 
 import mlopt
-from benchmarks import harness, peers, workloads
+from benchmarks import harness, hosts, peers, workloads
+from benchmarks.portable import estimators
 
+ENTRANTS = peers.with_mlopt("linear_model", "LinearRegression") | {
+    "Ridge": peers.SCIKIT_LEARN.model("sklearn.linear_model:Ridge", alpha=1e-10, solver="cholesky")
+}
+WITHOUT_INTERCEPT = {
+    "numpy lstsq": peers.function("numpy.linalg:lstsq"),
+    "bare X.T @ X": peers.function("benchmarks.portable.recipes:normal_equations"),
+}
 SHAPES = [
     (200, 5, "float64", "C"),
     (5_000, 20, "float32", "F"),
@@ -48,45 +52,35 @@ def reference_coefficients(X: Any, y: Any) -> workloads.Array:
     return solution
 
 
-def compare(X: Any, y: Any) -> tuple[harness.Row, float]:
-    def coefficients(estimator: Any) -> Callable[[], Any]:
-        return lambda: estimator.fit(X, y).coef_
+def label(shape: tuple[int, int, str, str]) -> str:
+    return "{:,} x {:,} {}, {}".format(*shape)
 
-    rivals = {"Ridge": coefficients(linear_model.Ridge(1e-10, solver="cholesky"))}
-    if peers.INTELEX:
-        rivals["intelex"] = coefficients(peers.INTELEX["LinearRegression"]())
-    others = {
-        "scikit-learn": coefficients(linear_model.LinearRegression()),
-        "numpy lstsq": functools.partial(np.linalg.lstsq, X, y),
-        "bare X.T @ X": lambda: np.linalg.solve(X.T @ X, X.T @ y),
-    }
-    ours = coefficients(mlopt.LinearRegression())
-    memory = harness.peak_extra_bytes(ours)
-    timings = harness.race({"mlopt": ours, **rivals, **others}, patience=0.5)
-    fastest = min((timings[name] for name in rivals), key=lambda timing: timing.seconds)
-    ratio = fastest.seconds / timings["mlopt"].seconds
+
+def compare(n_rows: int, *layout: Any) -> tuple[harness.Row, float]:
+    X, y = make(n_rows, *layout)
+    memory = harness.peak_extra_bytes(lambda: mlopt.LinearRegression().fit(X, y))
+    timings = hosts.race(ENTRANTS | WITHOUT_INTERCEPT, estimators.best_fit, (X, y), patience=0.5)
+    seconds = harness.seconds_of(timings)
+    fastest, ratio = harness.fastest_peer({name: seconds[name] for name in ENTRANTS})
     truth = reference_coefficients(X, y)
     errors = [
-        np.linalg.norm(one.value - truth) / np.linalg.norm(truth)
-        for one in (timings["mlopt"], fastest)
+        np.linalg.norm(timings[name].value.coef_ - truth) / np.linalg.norm(truth)
+        for name in ("mlopt", fastest)
     ]
-    reads = timings["mlopt"].seconds * harness.read_rate() / X.nbytes
+    reads = seconds["mlopt"] * harness.read_rate() / X.nbytes
     row = {
+        "X": label((n_rows, *layout)),
         "Speed-up": f"**{ratio:.1f}x**",
         "Error": f"{errors[0]:.0e}",
         "Peer's error": f"{errors[1]:.0e}",
         "Reads of X": f"{reads:.1f}" if X.nbytes > 1e8 else "",
         "Extra MB": f"{memory / 1e6:.0f}",
     }
-    return row | {name: harness.milliseconds(one.seconds) for name, one in timings.items()}, ratio
+    return row | harness.time_cells(seconds), ratio
 
 
-def run(pattern: str) -> str:
-    table, ratios = harness.MarkdownTable(), []
-    for n_rows, n_columns, dtype, order in SHAPES:
-        label = f"{n_rows:,} x {n_columns:,} {dtype}, {order}"
-        if re.search(pattern, label):
-            row, ratio = compare(*make(n_rows, n_columns, dtype, order))
-            table.add({"X": label} | row)
-            ratios.append(ratio)
-    return f"{table}\n\nAgainst the faster of Ridge and intelex: {harness.ratio_summary(ratios)}."
+def run(scope: harness.Scope) -> str:
+    return harness.speed_table(
+        compare(scope.rows(n_rows), min(n_columns, scope.rows(n_rows) // 10), dtype, order)
+        for n_rows, n_columns, dtype, order in scope.pick(SHAPES, label)
+    )

@@ -1,25 +1,18 @@
 """Stochastic gradient descent: raw data under defaults, five epochs, and time to the optimum."""
 
-import functools
-import re
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
-from sklearn import linear_model
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import r2_score
 
 import mlopt
-from benchmarks import harness, workloads
+from benchmarks import harness, hosts, peers, workloads
+from benchmarks.portable import estimators
+from benchmarks.portable.sgd import ALPHA, objective, time_to_goal
 
-ALPHA = 1e-4
-LOSSES: dict[str, Callable[[Any, Any], Any]] = {
-    "squared_error": lambda scores, y: (scores - y) ** 2 / 2,
-    "hinge": lambda scores, y: np.maximum(0, 1 - scores * y),
-    "log_loss": lambda scores, y: np.logaddexp(0, -scores * y),
-}
+TIME_LIMIT = 20.0
 
 
 def correlated(n_rows: int, n_columns: int) -> Any:
@@ -27,12 +20,17 @@ def correlated(n_rows: int, n_columns: int) -> Any:
     return (X + 0.8 * np.roll(X, 1, axis=1) + 0.5 * X[:, :1]) / 1.375
 
 
-TABLES: dict[str, Callable[[], Any]] = {
-    "narrow": lambda: correlated(1_000_000, 20),
-    "medium": lambda: correlated(100_000, 100),
-    "wide": lambda: correlated(100_000, 500),
-    "sparse": lambda: workloads.documents(200_000, 20_000),
+TABLES: dict[str, tuple[Callable[[int, int], Any], int, int]] = {
+    "narrow": (correlated, 1_000_000, 20),
+    "medium": (correlated, 100_000, 100),
+    "wide": (correlated, 100_000, 500),
+    "sparse": (workloads.documents, 200_000, 20_000),
 }
+
+
+def make(name: str, scope: harness.Scope) -> Any:
+    generate, n_rows, n_columns = TABLES[name]
+    return generate(scope.rows(n_rows), n_columns)
 
 
 def targets(X: Any, classes: bool) -> Any:
@@ -44,28 +42,20 @@ def targets(X: Any, classes: bool) -> Any:
     return scores + 0.5 * rng.normal(size=len(scores))
 
 
-def objective(model: Any, X: Any, y: Any, loss: str) -> float:
-    coefficients = np.ravel(model.coef_).astype(float)
-    scores = X @ coefficients + model.intercept_
-    return float(LOSSES[loss](scores, y).mean() + ALPHA / 2 * coefficients @ coefficients)
-
-
-def raw_table(pattern: str) -> harness.MarkdownTable:
-    table = harness.MarkdownTable()
-    for name, X, y in workloads.regression_sets(pattern):
-        models = {"mlopt": mlopt.SGDRegressor(), "scikit-learn": linear_model.SGDRegressor()}
+def raw_table(scope: harness.Scope) -> harness.MarkdownTable:
+    table, entrants = harness.MarkdownTable(), peers.with_mlopt("linear_model", "SGDRegressor")
+    for name in scope.pick(workloads.public_names("regression")):
+        X, y = workloads.regression_set(name, scope)
         row = {"Set": name, "Exact R^2": f"{mlopt.Ridge(ALPHA * len(y)).fit(X, y).score(X, y):.4f}"}
-        for title, model in models.items():
-            worst = min(
-                model.set_params(random_state=seed).fit(X, y).score(X, y) for seed in range(5)
-            )
-            seconds = harness.once(functools.partial(model.fit, X, y))
-            row |= {f"{title} R^2": f"{worst:.4g}", f"{title} ms": harness.milliseconds(seconds)}
+        for title, fits in hosts.race(entrants, estimators.seeded_fits, (X, y), seeds=5).items():
+            worst = min(r2_score(y, X @ one.value.coef_ + one.value.intercept_) for one in fits)
+            row[f"{title} R^2"] = f"{worst:.4g}"
+            row[f"{title} ms"] = harness.milliseconds(np.mean([one.seconds for one in fits]))
         table.add(row)
     return table
 
 
-def epoch_report(pattern: str) -> str:
+def epoch_report(scope: harness.Scope) -> str:
     table, ratios = harness.MarkdownTable(), []
     cases = [
         ("float64", "squared_error"),
@@ -73,20 +63,16 @@ def epoch_report(pattern: str) -> str:
         ("float32", "squared_error"),
         ("float64", "log_loss"),
     ]
-    for name in filter(functools.partial(re.search, pattern), ["narrow", "wide", "sparse"]):
-        source = TABLES[name]()
+    for name in scope.pick(["narrow", "wide", "sparse"]):
+        source = make(name, scope)
         for dtype, loss in cases:
             X, y = source.astype(dtype), targets(source, loss != "squared_error").astype(dtype)
             kind = "SGDRegressor" if loss == "squared_error" else "SGDClassifier"
-            timings = harness.race(
-                {
-                    title: functools.partial(
-                        getattr(library, kind)(loss, max_iter=5, tol=None, random_state=0).fit, X, y
-                    )
-                    for title, library in [("mlopt", mlopt), ("scikit-learn", linear_model)]
-                }
+            entrants = peers.with_mlopt(
+                "linear_model", kind, loss=loss, max_iter=5, tol=None, random_state=0
             )
-            ratios.append(timings["scikit-learn"].seconds / timings["mlopt"].seconds)
+            timings = hosts.race(entrants, estimators.best_fit, (X, y))
+            ratios.append(harness.fastest_peer(harness.seconds_of(timings))[1])
             row = {
                 "X": f"{name}: {X.shape[0]:,} x {X.shape[1]:,} {dtype}",
                 "Loss": loss,
@@ -96,62 +82,55 @@ def epoch_report(pattern: str) -> str:
                 row[f"{title} objective"] = f"{objective(one.value, X, y, loss):.5f}"
                 row[title] = harness.milliseconds(one.seconds)
             table.add(row)
-    return f"{table}\n\nFive epochs: {harness.ratio_summary(ratios or [1])}."
+    return f"{table}\n\nFive epochs: {harness.ratio_summary(ratios)}."
 
 
-def time_to_goal(model: Any, X: Any, y: Any, goal: float, limit: float) -> float:
-    """With the least `max_iter` of a growing series that reaches the goal within the time limit."""
-    for count in np.unique(np.geomspace(1, 1000, 32).astype(int)):
-        seconds = harness.once(functools.partial(model.set_params(max_iter=count).fit, X, y))
-        if objective(model, X, y, "log_loss") <= goal:
-            return min(seconds, harness.once(functools.partial(model.fit, X, y)))
-        if seconds > limit:
-            break
-    return np.inf
+def logistic_peers(X: Any) -> dict[str, hosts.Entrant]:
+    logistic = peers.namesakes(
+        "linear_model", "LogisticRegression", C=1 / ALPHA / X.shape[0], tol=1e-10, random_state=0
+    )
+    stock, scaling = logistic["scikit-learn"], 1 if sparse.issparse(X) else 10
+    return {
+        "L-BFGS": stock,
+        "intelex": logistic["intelex"],
+        "liblinear": stock.given(solver="liblinear", intercept_scaling=scaling),
+        "SAGA": stock.given(solver="saga"),
+        "SGD": peers.SCIKIT_LEARN.model(
+            "sklearn.linear_model:SGDClassifier", loss="log_loss", tol=None, random_state=0
+        ),
+    }
 
 
-def optimum_report(pattern: str) -> str:
+def optimum_report(scope: harness.Scope) -> str:
     table, ratios = harness.MarkdownTable(), []
-    for name in filter(functools.partial(re.search, pattern), TABLES):
-        X = TABLES[name]()
-        y = targets(X, classes=True)
-        logistic = functools.partial(
-            linear_model.LogisticRegression, C=1 / ALPHA / len(y), tol=1e-10, random_state=0
-        )
-        goal = 1.001 * objective(logistic(max_iter=1000).fit(X, y), X, y, "log_loss")
-        default = mlopt.SGDClassifier("log_loss", random_state=0)
+    ours = peers.MLOPT.model("mlopt:SGDClassifier", loss="log_loss", random_state=0)
+    for name in scope.pick(TABLES):
+        X = make(name, scope)
+        y, rivals = targets(X, classes=True), logistic_peers(X)
+        best = rivals["L-BFGS"].given(max_iter=1000).run(estimators.fit, (X, y))
+        least = objective(best, X, y, "log_loss")
+        default = ours.run(estimators.best_fit, (X, y))
         times = {
-            "mlopt, default fit": harness.race({"": functools.partial(default.fit, X, y)})[
-                ""
-            ].seconds
+            "mlopt, default fit": default.seconds,
+            "mlopt": ours.given(tol=None).run(time_to_goal, X, y, 1.001 * least, TIME_LIMIT),
         }
-        excess = 1.001 * objective(default, X, y, "log_loss") / goal - 1
-        times["mlopt"] = time_to_goal(default.set_params(tol=None), X, y, goal, 10)
-        peers = {
-            "L-BFGS": logistic(),
-            "liblinear": logistic(
-                solver="liblinear", intercept_scaling=1 if sparse.issparse(X) else 10
-            ),
-            "SAGA": logistic(solver="saga"),
-            "SGD": linear_model.SGDClassifier("log_loss", tol=None, random_state=0),
-        }
-        fastest = 20.0
-        for title, peer in peers.items():
-            times[title] = time_to_goal(peer, X, y, goal, fastest)
+        fastest = TIME_LIMIT
+        for title, peer in rivals.items():
+            times[title] = peer.run(time_to_goal, X, y, 1.001 * least, fastest)
             fastest = min(fastest, times[title])
         ratios.append(fastest / times["mlopt"])
         cells = {
             title: harness.milliseconds(one) if one < np.inf else "slower"
             for title, one in times.items()
         }
+        excess = objective(default.value, X, y, "log_loss") / least - 1
         table.add(
             {"X": f"{name}: {X.shape[0]:,} x {X.shape[1]:,}", "Speed-up": f"**{ratios[-1]:.1f}x**"}
             | {"Default fit's excess": f"{excess:.4%}"}
             | cells
         )
-    return f"{table}\n\nTo within 0.1%: {harness.ratio_summary(ratios or [1])}."
+    return f"{table}\n\nTo within 0.1%: {harness.ratio_summary(ratios)}."
 
 
-def run(pattern: str) -> str:
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    return f"{raw_table(pattern)}\n\n{epoch_report(pattern)}\n\n{optimum_report(pattern)}"
+def run(scope: harness.Scope) -> str:
+    return f"{raw_table(scope)}\n\n{epoch_report(scope)}\n\n{optimum_report(scope)}"

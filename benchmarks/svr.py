@@ -1,21 +1,17 @@
 """`SVR` beside libsvm and intelex, and `LinearSVR` beside liblinear."""
 
-import functools
-import re
-import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn import datasets, svm
-from sklearn.exceptions import ConvergenceWarning
+from sklearn import datasets
 from sklearn.metrics.pairwise import pairwise_kernels
 
 import mlopt
-from benchmarks import harness, peers, workloads
+from benchmarks import harness, hosts, peers, workloads
 from benchmarks.labelled_sets import standardised
+from benchmarks.portable import estimators
 
-PUBLIC = {
+KERNEL_CASES: dict[str, dict[str, Any]] = {
     "yacht": {"C": 10},
     "concrete": {"C": 100},
     "airfoil": {"kernel": "poly", "coef0": 1},
@@ -23,106 +19,99 @@ PUBLIC = {
     "cpu_act": {"C": 10},
     "power_plant": {"C": 1},
     "california": {"C": 10},
+    "Friedman, wide": {},
+    "Friedman, tall": {},
 }
+FRIEDMAN = {"Friedman, wide": (5_000, 100), "Friedman, tall": (50_000, 10)}
+DOCUMENTS = "sparse documents"
 
 
-def kernel_cases() -> Iterator[tuple[str, Any, Any, dict[str, Any]]]:
-    for name, options in PUBLIC.items():
-        _, X, y = next(workloads.regression_sets(f"^{name}$"))
-        yield name, standardised(X, X), standardised(y, y), options
-    for n_rows, n_columns in [(5_000, 100), (50_000, 10)]:
-        X, y = datasets.make_friedman1(n_rows, n_columns, noise=1, random_state=0)
-        yield "Friedman", standardised(X, X), standardised(y, y), {}
+def kernel_data(name: str, scope: harness.Scope) -> tuple[Any, Any]:
+    if name in FRIEDMAN:
+        n_rows, n_columns = FRIEDMAN[name]
+        X, y = datasets.make_friedman1(scope.rows(n_rows), n_columns, noise=1, random_state=0)
+    else:
+        X, y = workloads.regression_set(name, scope)
+    return standardised(X, X), standardised(y, y)
 
 
-def dual_objective(model: Any, y: Any) -> float:
-    vectors, coefficients = model.support_vectors_, np.ravel(model.dual_coef_)
-    options = {"gamma": model.gamma} | ({"coef0": model.coef0} if model.kernel == "poly" else {})
+def dual_objective(model: Any, X: Any, y: Any, options: dict[str, Any]) -> float:
+    vectors, coefficients = X[model.support_], np.ravel(model.dual_coef_)
+    kernel = {"metric": options.get("kernel", "rbf"), "filter_params": True}
     blocks = np.array_split(vectors, 1 + len(vectors) // 500)
     sums = np.concatenate(
-        [pairwise_kernels(one, vectors, model.kernel, **options) @ coefficients for one in blocks]
+        [pairwise_kernels(one, vectors, **kernel, **options) @ coefficients for one in blocks]
     )
     return float(coefficients @ (y[model.support_] - sums / 2) - 0.1 * np.abs(coefficients).sum())
 
 
-def kernel_report(pattern: str) -> str:
+def kernel_report(scope: harness.Scope) -> str:
     table = harness.MarkdownTable()
     ratios: dict[str, list[float]] = {"fit": [], "predict": []}
-    kinds = {"mlopt": mlopt.SVR, "scikit-learn": svm.SVR} | (
-        {"intelex": peers.INTELEX["SVR"]} if peers.INTELEX else {}
-    )
-    for name, X, y, options in kernel_cases():
-        label = f"{name}: {len(X):,} x {X.shape[1]}" + "".join(
-            f", {k} = {v}" for k, v in options.items()
-        )
-        if not re.search(pattern, label):
-            continue
-        models = {title: kind(gamma=1 / X.shape[1], **options) for title, kind in kinds.items()}
-        row = {"Workload": label}
-        for task, arguments in [("fit", (X, y)), ("predict", (X[:10_000],))]:
-            calls = {
-                title: functools.partial(getattr(one, task), *arguments)
-                for title, one in models.items()
-            }
-            times = {title: one.seconds for title, one in harness.race(calls).items()}
-            ratios[task].append(
-                min(one for title, one in times.items() if title != "mlopt") / times["mlopt"]
-            )
-            row[task] = f"**{ratios[task][-1]:.1f}x**"
-            row[f"{task}: {', '.join(times)}"] = "; ".join(
-                map(harness.milliseconds, times.values())
-            )
-        duals = [f"{dual_objective(one, y):.7g}" for one in models.values()]
-        table.add(row | {"Dual objectives": "; ".join(duals)})
+    for name in scope.pick(KERNEL_CASES):
+        X, y = kernel_data(name, scope)
+        settings = "".join(f", {key} = {value}" for key, value in KERNEL_CASES[name].items())
+        row = {"Workload": f"{name}: {len(X):,} x {X.shape[1]}{settings}"}
+        options = KERNEL_CASES[name] | {"gamma": 1 / X.shape[1]}
+        entrants = peers.with_mlopt("svm", "SVR", **options)
+        timings = hosts.race(entrants, estimators.best_fit_and_predict, (X, y), X[:10_000])
+        for task, found in ratios.items():
+            times = {title: one[task].seconds for title, one in timings.items()}
+            found.append(harness.fastest_peer(times)[1])
+            row[task] = f"**{found[-1]:.1f}x**"
+            row[f"{task}: {', '.join(times)}"] = "; ".join(harness.time_cells(times).values())
+        duals = [dual_objective(one["fit"].value, X, y, options) for one in timings.values()]
+        table.add(row | {"Dual objectives": "; ".join(f"{one:.7g}" for one in duals)})
     return f"{table}\n\n" + "\n".join(
-        f"- {task}: {harness.ratio_summary(one or [1])}" for task, one in ratios.items()
+        f"- {task}: {harness.ratio_summary(one)}" for task, one in ratios.items()
     )
-
-
-def primal_objective(model: Any, X: Any, y: Any) -> float:
-    power = 2 if model.loss.startswith("squared") else 1
-    return float(model.coef_ @ model.coef_ / 2 + np.sum(np.abs(y - model.predict(X)) ** power))
 
 
 def linear_cell(X: Any, y: Any, loss: str) -> tuple[str, float]:
-    theirs, ours = svm.LinearSVR(loss=loss, random_state=0), mlopt.LinearSVR(loss=loss)
-    goal = primal_objective(theirs.fit(X, y), X, y)
-    converged = ours.fit(X, y).result_.success
-    while primal_objective(ours, X, y) > goal * (1 + 1e-12) and ours.tol > 1e-12:
-        ours.set_params(tol=ours.tol / 10).fit(X, y)
-    timings = harness.race(
-        {"ours": lambda: ours.fit(X, y), "theirs": lambda: theirs.fit(X, y)}, 0.2
-    )
-    ratio = timings["theirs"].seconds / timings["ours"].seconds
-    excess = goal / primal_objective(ours, X, y) - 1
-    cell = f"**{ratio:.1f}x**, {harness.milliseconds(timings['ours'].seconds)} ms, {excess:+.0e}"
+    def objective(model: Any) -> float:
+        errors = np.abs(y - X @ model.coef_ - model.intercept_)
+        power = 2 if loss.startswith("squared") else 1
+        return float(model.coef_ @ model.coef_ / 2 + np.sum(errors**power))
+
+    liblinear = peers.SCIKIT_LEARN.model("sklearn.svm:LinearSVR", loss=loss, random_state=0)
+    theirs = liblinear.run(estimators.best_fit, (X, y), patience=0.2)
+    goal, model = objective(theirs.value), mlopt.LinearSVR(loss=loss)
+    converged = model.fit(X, y).result_.success
+    while objective(model) > goal * (1 + 1e-12) and model.tol > 1e-12:
+        model.set_params(tol=model.tol / 10).fit(X, y)
+    matched = peers.MLOPT.model("mlopt:LinearSVR", loss=loss, tol=model.tol)
+    ours = matched.run(estimators.best_fit, (X, y), patience=0.2)
+    ratio, excess = theirs.seconds / ours.seconds, goal / objective(ours.value) - 1
+    cell = f"**{ratio:.1f}x**, {harness.milliseconds(ours.seconds)} ms, {excess:+.0e}"
     return cell + ("" if converged else ", not converged"), ratio
 
 
-def linear_report(pattern: str) -> str:
-    table, ratios = harness.MarkdownTable(), []
-    documents = workloads.documents(30_000, 20_000)
-    targets = documents @ workloads.noise(20_000, 1)[:, 0] + 0.3 * workloads.noise(30_000, 1)[:, 0]
-    sets = [
-        *workloads.regression_sets(pattern),
-        *[("sparse documents", documents, targets)] * (not pattern),
-    ]
-    for name, X, y in sets:
-        forms = {"raw": (X, y)} | (
-            {} if X is documents else {"standardised": (standardised(X, X), standardised(y, y))}
-        )
+def linear_forms(name: str, scope: harness.Scope) -> dict[str, tuple[Any, Any]]:
+    if name == DOCUMENTS:
+        X = workloads.documents(scope.rows(30_000), 20_000)
+        signal, noise = workloads.noise(20_000, 1)[:, 0], workloads.noise(X.shape[0], 1)[:, 0]
+        return {"raw": (X, X @ signal + 0.3 * noise)}
+    X, y = workloads.regression_set(name, scope)
+    return {"raw": (X, y), "standardised": (standardised(X, X), standardised(y, y))}
+
+
+def linear_report(scope: harness.Scope) -> str:
+    table = harness.MarkdownTable()
+    ratios: dict[str, list[float]] = {"raw": [], "standardised": []}
+    losses = {"": "epsilon_insensitive", ", squared": "squared_epsilon_insensitive"}
+    for name in scope.pick([*workloads.public_names("regression"), DOCUMENTS]):
         row = {"Set": name}
-        for title, data in forms.items():
-            for suffix, loss in [
-                ("", "epsilon_insensitive"),
-                (", squared", "squared_epsilon_insensitive"),
-            ]:
+        for title, data in linear_forms(name, scope).items():
+            for suffix, loss in losses.items():
                 row[title + suffix], ratio = linear_cell(*data, loss)
-                ratios.append(ratio)
+                ratios[title].append(ratio)
         table.add(row)
-    return f"{table}\n\nAgainst liblinear: {harness.ratio_summary(ratios or [1])}."
+    return (
+        f"{table}\n\nAgainst liblinear: "
+        f"{harness.ratio_summary(ratios['raw'] + ratios['standardised'])}. "
+        f"On standardised sets alone: {harness.ratio_summary(ratios['standardised'])}."
+    )
 
 
-def run(pattern: str) -> str:
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    return f"{kernel_report(pattern)}\n\n{linear_report(pattern)}"
+def run(scope: harness.Scope) -> str:
+    return f"{kernel_report(scope)}\n\n{linear_report(scope)}"

@@ -1,7 +1,6 @@
 """The data that the benchmarks run on."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,16 +13,34 @@ from scipy import sparse
 from sklearn.datasets import load_sample_image
 from sklearn.preprocessing import normalize
 
-Array = NDArray[Any]
+from benchmarks.harness import Scope
+from benchmarks.portable.timing import Timing
+
+type Array = NDArray[Any]
+
+WHOLE = Scope()
 
 
-def data_folder() -> Path:
-    return Path(os.environ["MLOPT_DATA"])
+class NoDataError(RuntimeError):
+    """The public data, which are no part of the project, are not where `MLOPT_DATA` says."""
 
 
-def public_data(folder: str, name: str) -> dict[str, Array]:
-    with np.load(data_folder() / folder / f"{name}.npz") as archive:
-        return dict(archive)
+def data_folder(name: str) -> Path:
+    if "MLOPT_DATA" not in os.environ:
+        raise NoDataError("Set MLOPT_DATA to the folder of public data: see docs/benchmarks.md.")
+    folder = Path(os.environ["MLOPT_DATA"], name)
+    if not folder.is_dir():
+        raise NoDataError(f"There is no folder {folder}. Check MLOPT_DATA.")
+    return folder
+
+
+def public_data(folder: str, name: str, scope: Scope = WHOLE) -> dict[str, Array]:
+    with np.load(data_folder(folder) / f"{name}.npz") as archive:
+        return {key: scope.thin(one) if key in ("X", "y") else one for key, one in archive.items()}
+
+
+def public_names(folder: str, suffix: str = ".npz") -> list[str]:
+    return sorted(path.stem for path in data_folder(folder).glob(f"*{suffix}"))
 
 
 def noise(n_rows: int, n_columns: int) -> Array:
@@ -70,43 +87,48 @@ def documents(n_rows: int, n_words: int, length: int = 80) -> sparse.csr_matrix:
 
 @dataclass(frozen=True)
 class Workload:
+    """`make` takes the number of rows."""
+
     name: str
-    make: Callable[[], Any]
+    make: Callable[[int], Any]
+    n_rows: int
     dtype: str
     k: int
 
 
-def _public(folder: str, name: str) -> Callable[[], Array]:
-    return lambda: public_data(folder, name)["X"]
+def _public(folder: str, name: str) -> Callable[[int], Array]:
+    return lambda n: public_data(folder, name)["X"][:n]
 
 
 WORKLOADS = [
-    Workload("small blobs", lambda: blobs(1000, 2, 3), "float64", 3),
-    Workload("musk2", _public("classification", "musk2"), "float64", 20),
-    Workload("letter", _public("classification", "letter"), "float32", 100),
-    Workload("shuttle", _public("classification", "shuttle"), "float64", 7),
-    Workload("birch1", _public("clustering", "birch1"), "float64", 100),
-    Workload("pixels", pixels, "float32", 64),
-    Workload("tall blobs", lambda: blobs(5_000_000, 4, 8), "float32", 8),
-    Workload("wide blobs", lambda: blobs(300_000, 100, 10), "float32", 5),
-    Workload("patches", lambda: patches(100_000, 8), "float32", 256),
-    Workload("noise 16", lambda: noise(500_000, 16), "float32", 16),
-    Workload("noise 50", lambda: noise(100_000, 50), "float64", 100),
-    Workload("noise 768", lambda: noise(40_000, 768), "float32", 128),
-    Workload("embeddings 256", lambda: embeddings(100_000, 256), "float32", 256),
-    Workload("embeddings 768", lambda: embeddings(50_000, 768), "float32", 1024),
-    Workload("sparse documents", lambda: documents(50_000, 30_000), "float64", 50),
+    Workload("small blobs", lambda n: blobs(n, 2, 3), 1000, "float64", 3),
+    Workload("musk2", _public("classification", "musk2"), 6598, "float64", 20),
+    Workload("letter", _public("classification", "letter"), 20_000, "float32", 100),
+    Workload("shuttle", _public("classification", "shuttle"), 43_500, "float64", 7),
+    Workload("birch1", _public("clustering", "birch1"), 100_000, "float64", 100),
+    Workload("pixels", lambda n: pixels()[:n], 273_280, "float32", 64),
+    Workload("tall blobs", lambda n: blobs(n, 4, 8), 5_000_000, "float32", 8),
+    Workload("wide blobs", lambda n: blobs(n, 100, 10), 300_000, "float32", 5),
+    Workload("patches", lambda n: patches(n, 8), 100_000, "float32", 256),
+    Workload("noise 16", lambda n: noise(n, 16), 500_000, "float32", 16),
+    Workload("noise 50", lambda n: noise(n, 50), 100_000, "float64", 100),
+    Workload("noise 768", lambda n: noise(n, 768), 40_000, "float32", 128),
+    Workload("embeddings 256", lambda n: embeddings(n, 256), 100_000, "float32", 256),
+    Workload("embeddings 768", lambda n: embeddings(n, 768), 50_000, "float32", 1024),
+    Workload("sparse documents", lambda n: documents(n, 30_000), 50_000, "float64", 50),
 ]
 
 
-def selected(pattern: str) -> Iterator[tuple[str, Any, int]]:
-    """The label, data and k of each workload whose name matches."""
-    for workload in WORKLOADS:
-        if re.search(pattern, workload.name):
-            X = workload.make().astype(workload.dtype)
-            X = X if sparse.issparse(X) else np.ascontiguousarray(X)
-            shape = f"{X.shape[0]:,} x {X.shape[1]:,}"
-            yield f"{workload.name}: {shape} {X.dtype}, k = {workload.k}", X, workload.k
+def selected(
+    scope: Scope, least_rows: int = 0, most_rows: float = np.inf
+) -> Iterator[tuple[str, Any, int]]:
+    """The label, data and k of each workload in scope, among those of these full sizes."""
+    sized = [one for one in WORKLOADS if least_rows <= one.n_rows <= most_rows]
+    for workload in scope.pick(sized, lambda one: one.name):
+        X = workload.make(scope.rows(workload.n_rows)).astype(workload.dtype)
+        X = X if sparse.issparse(X) else np.ascontiguousarray(X)
+        k = min(workload.k, X.shape[0] // 40)  # Only a smoke run has so few rows.
+        yield f"{workload.name}: {X.shape[0]:,} x {X.shape[1]:,} {X.dtype}, k = {k}", X, k
 
 
 def memory_cell(extra_bytes: int, X: Any) -> str:
@@ -127,8 +149,11 @@ def inertia(X: Any, centres: Array) -> float:
     return float(total)
 
 
-def regression_sets(pattern: str) -> Iterator[tuple[str, Array, Array]]:
-    for path in sorted((data_folder() / "regression").glob("*.npz")):
-        if re.search(pattern, path.stem):
-            with np.load(path) as archive:
-                yield path.stem, archive["X"].astype(float), archive["y"].astype(float)
+def mean_time_and_inertia(X: Any, fits: list[Timing]) -> tuple[float, float]:
+    inertias = [inertia(X, one.value.cluster_centers_) for one in fits]
+    return float(np.mean([one.seconds for one in fits])), float(np.mean(inertias))
+
+
+def regression_set(name: str, scope: Scope) -> tuple[Array, Array]:
+    data = public_data("regression", name, scope)
+    return data["X"].astype(float), data["y"].astype(float)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
-from benchmarks import constrained, hock_schittkowski
+from benchmarks.portable import constrained, hock_schittkowski
 from mlopt import check_kkt, minimize, objectives
 
 SQUARES = objectives.squared_norm()
@@ -30,7 +30,7 @@ def test_hock_and_schittkowskis_problems(problem, factor, spread):
 @pytest.mark.parametrize("exact", [True, False])
 def test_planted_multipliers(size, exact):
     cases = [constrained.planted(size, seed) for seed in range(2)]
-    for solved, _, _, error in constrained.attempts(cases, "mlopt", 1e8, 3, exact):
+    for solved, _, _, error in constrained.attempts(cases, minimize, 1e8, 3, exact):
         assert solved
         assert error < 1e-6
 

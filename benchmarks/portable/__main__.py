@@ -1,0 +1,4 @@
+from benchmarks.portable.server import serve
+
+if __name__ == "__main__":
+    serve()
