@@ -1,4 +1,8 @@
-"""Reads fitted attributes, which users may have set, reshaped or loaded from elsewhere."""
+"""Reads fitted attributes, which users may have set, reshaped or loaded from elsewhere.
+
+Training checks that they are finite before it starts. That would slow a prediction of one row, so
+predictions look only once a kernel has refused its result, for which it would blame X.
+"""
 
 from typing import Any
 
@@ -11,7 +15,9 @@ from mlopt._data import as_floats, check_structure
 
 def attribute_values(name: str, value: Any) -> NDArray[Any]:
     """As a dense array of floats. One that is so already is not copied or scanned."""
-    if type(value) is not np.ndarray and sparse.issparse(value):
+    if type(value) is np.ndarray and value.dtype.char == "d":
+        return value
+    if sparse.issparse(value):
         value = checked_sparse(name, value).toarray()
     return as_floats(name, value)[0]
 

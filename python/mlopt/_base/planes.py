@@ -70,15 +70,13 @@ def check_plane_memory(table: Table, n_planes: int) -> None:
 
 def as_planes(coefficients: Any, intercepts: Any, n_columns: int) -> tuple[NDArray[Any], ...]:
     """`coef_` with a row for each plane, and `intercept_` with a value for each."""
-    planes, levels = (
-        attribute_values("coef_", coefficients),
-        attribute_values("intercept_", intercepts),
-    )
+    planes = attribute_values("coef_", coefficients)
+    levels = attribute_values("intercept_", intercepts)
     if planes.ndim not in (1, 2) or planes.shape[-1] != n_columns or planes.size == 0:
         raise ValueError(
             f"coef_ must have as many columns as X, {n_columns}, got shape {planes.shape}."
         )
-    planes = planes.reshape(-1, n_columns)
+    planes = planes if planes.ndim == 2 else planes[None]
     if levels.size == len(planes):
         return planes, levels.ravel()
     if levels.size != 1:
@@ -94,7 +92,6 @@ def plane_values(coefficients: Any, intercepts: Any, table: Table) -> NDArray[np
     try:
         return _mlopt_core.predict_linear(table.rows, planes, levels)
     except ValueError:
-        # The kernel blames X for any value that is not finite. Looking first would slow each call.
         finite_values("coef_", planes)
         finite_values("intercept_", levels)
         raise

@@ -29,7 +29,7 @@ from mlopt.descent._full_batch import train_on_all_rows
 from mlopt.descent._holdout import Holdout, hold_out
 from mlopt.descent._lesson import Lesson, Statistics
 from mlopt.descent._network_units import Layers, NetworkUnits, random_layers
-from mlopt.descent._network_weights import as_layers, checksum
+from mlopt.descent._network_weights import as_layers, checksum, require_finite
 
 _ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
 _OUTPUTS = ("identity", "logistic", "softmax")
@@ -129,7 +129,7 @@ class NetworkModel(Estimator):
 
     def _output(self, n_outputs: int) -> str:
         output = self.__dict__.get("out_activation_") or self._usual_output(n_outputs)
-        return str(one_of("out_activation_", output, *_OUTPUTS))
+        return output if output in _OUTPUTS else str(one_of("out_activation_", output, *_OUTPUTS))
 
     def _migrate(self, stored_version: int) -> None:
         if stored_version < 2 and "_statistics" in self.__dict__:
@@ -151,6 +151,14 @@ class NetworkModel(Estimator):
 
     def _forward(self, rows: _mlopt_core.Rows, layers: Layers, output: str = "identity") -> Array:
         return _mlopt_core.predict_network(rows, layers, **self._architecture(output))
+
+    def _outputs(self, rows: _mlopt_core.Rows, layers: Layers, output: str = "identity") -> Array:
+        """`_forward`, for layers that come from the model's attributes."""
+        try:
+            return self._forward(rows, layers, output)
+        except ValueError:
+            require_finite(layers)
+            raise
 
     def _train(self, lesson: Lesson, continuing: bool, streaming: bool) -> Self:
         options, seed, holdout = self._options(streaming), seed_from(self.random_state), None
@@ -278,6 +286,7 @@ class NetworkModel(Estimator):
     def _past(self, lesson: Lesson, sizes: list[int]) -> _Past:
         """The public attributes are the user's to set, and overrule what was carried."""
         layers = as_layers(self.coefs_, self.__dict__.get("intercepts_"), sizes[0])
+        require_finite(layers)
         fitted = [sizes[0], *(layer.shape[1] for layer in layers)]
         if fitted != sizes:
             raise ValueError(

@@ -120,7 +120,7 @@ class MLPClassifier(Classifier, NetworkModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class or, with several labels, 0 or 1 for each."""
-        scores = self._forward(*self._network_for(X))
+        scores = self._outputs(*self._network_for(X))
         codes = _codes(scores, self._output(scores.shape[1]))
         if codes.ndim == 2:
             return codes.astype(int)
@@ -132,8 +132,8 @@ class MLPClassifier(Classifier, NetworkModel):
         n_outputs = layers[-1].shape[1]
         checked_classes(self.classes_, n_outputs)
         if n_outputs > 1:
-            return self._forward(rows, layers, self._output(n_outputs))
-        return _mlopt_core.class_probabilities(self._forward(rows, layers), True)
+            return self._outputs(rows, layers, self._output(n_outputs))
+        return _mlopt_core.class_probabilities(self._outputs(rows, layers), True)
 
     def predict_log_proba(self, X: Any) -> Array:
         with np.errstate(divide="ignore"):

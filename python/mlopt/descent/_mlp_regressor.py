@@ -129,7 +129,7 @@ class MLPRegressor(MultiOutputMixin, Regressor, NetworkModel):
     def predict(self, X: Any) -> Array:
         """The fitted values, in float64."""
         rows, layers = self._network_for(X)
-        outputs = self._forward(rows, layers, self._output(layers[-1].shape[1]))
+        outputs = self._outputs(rows, layers, self._output(layers[-1].shape[1]))
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def _lesson(self, table: Table, y: Any, sample_weight: Any) -> Lesson:

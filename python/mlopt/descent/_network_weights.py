@@ -11,7 +11,7 @@ from mlopt.descent._network_units import Layers
 
 
 def as_layers(coefs: Any, intercepts: Any, n_inputs: int, used: Any = slice(None)) -> Layers:
-    """Checked copies. The first has rows only for the inputs that are `used`."""
+    """Copies, whose shapes are checked. The first has rows only for the inputs that are `used`."""
     counts = {operator.length_hint(one) for one in (coefs, intercepts)}
     if len(counts) > 1 or 0 in counts:
         raise ValueError("coefs_ and intercepts_ must each hold one array for each layer.")
@@ -25,10 +25,14 @@ def as_layers(coefs: Any, intercepts: Any, n_inputs: int, used: Any = slice(None
                 f"for each of the {biases.size} values in intercepts_[{number}], "
                 f"got shape {weights.shape}."
             )
-        layer = np.concatenate([weights[used], biases.reshape(1, -1)], dtype=np.float64)
-        layers.append(finite_values(f"coefs_[{number}] or intercepts_[{number}]", layer))
+        layers.append(np.concatenate([weights[used], biases.reshape(1, -1)], dtype=np.float64))
         n_inputs, used = biases.size, slice(None)
     return layers
+
+
+def require_finite(layers: Layers) -> None:
+    for number, layer in enumerate(layers):
+        finite_values(f"coefs_[{number}] or intercepts_[{number}]", layer)
 
 
 def checksum(coefs: Any, intercepts: Any) -> int:

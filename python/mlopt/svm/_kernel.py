@@ -1,5 +1,6 @@
 """Support vector regression with a kernel."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt import _mlopt_core
-from mlopt._base.attributes import checked_sparse, finite_values
+from mlopt._base.attributes import attribute_values, checked_sparse, finite_values
 from mlopt._base.estimator import Estimator
 from mlopt._base.parameters import non_negative, one_of, positive, real, whole_number
 from mlopt._base.planes import only_plane, plane_values
@@ -152,32 +153,40 @@ class SVR(Regressor, Estimator):
         table = self._table_like_training(X)
         if self._kernel is None:
             return only_plane(plane_values(self.coef_, self.intercept_, table))
-        amounts = finite_values("dual_coef_", self.dual_coef_).ravel()
-        intercept = finite_values("intercept_", self.intercept_).ravel()
-        if intercept.size != 1:
-            raise ValueError(f"intercept_ must hold one value, got {intercept.size}.")
-        if _KINDS[self._kernel["kind"]] == "precomputed" and not callable(self.kernel):
+        amounts = attribute_values("dual_coef_", self.dual_coef_).ravel()
+        intercept = attribute_values("intercept_", self.intercept_)
+        if intercept.size != 1 or not math.isfinite(intercept.item()):
+            raise ValueError(f"intercept_ must hold one finite value, got {self.intercept_!r}.")
+        try:
+            return np.asarray(self._kernel_sums(table, self._kernel, amounts) + intercept.item())
+        except ValueError:
+            finite_values("dual_coef_", amounts)
+            vectors = _support_vectors(self.support_vectors_)
+            finite_values("support_vectors_", vectors.data if sparse.issparse(vectors) else vectors)
+            raise
+
+    def _kernel_sums(self, table: Table, kernel: dict[str, Any], amounts: Array) -> Array:
+        if _KINDS[kernel["kind"]] == "precomputed" and not callable(self.kernel):
             coefficients = _spread_over_rows(amounts, self.support_, table.n_columns)
-            return plane_values(coefficients, intercept, table)[:, 0]
+            return plane_values(coefficients, 0.0, table)[:, 0]
         _mlopt_core.require_moderate(table.rows, False)
-        n_vectors = np.shape(self.support_vectors_)[:1]
-        if n_vectors != amounts.shape:
+        vectors = _support_vectors(self.support_vectors_)
+        if vectors.shape != (amounts.size, table.n_columns):
             raise ValueError(
-                f"support_vectors_ must have a row for each of the {amounts.size} values in "
-                f"dual_coef_, got shape {np.shape(self.support_vectors_)}."
+                f"support_vectors_ must have X's {table.n_columns} columns, and a row for each of "
+                f"the {amounts.size} values in dual_coef_, got shape {vectors.shape}."
             )
         if amounts.size == 0:
-            return np.full(table.n_rows, float(intercept[0]))
+            return np.zeros(table.n_rows)
         if callable(self.kernel):
-            values = as_table(self.kernel(table.values, self.support_vectors_), "K")
-            return _mlopt_core.predict_linear(values.rows, amounts[None], intercept)[:, 0]
-        vectors = _support_table(self.support_vectors_, table.n_columns)
-        if vectors.is_sparse != table.is_sparse:
+            values = as_table(self.kernel(table.values, vectors), "K")
+            return _mlopt_core.predict_linear(values.rows, amounts[None], np.zeros(1))[:, 0]
+        sources = as_table(_compact(vectors))
+        if sources.is_sparse != table.is_sparse:
             table = as_table(
-                sparse.csr_array(table.values) if vectors.is_sparse else table.values.toarray()
+                sparse.csr_array(table.values) if sources.is_sparse else table.values.toarray()
             )
-        sums = _mlopt_core.predict_kernel(table.rows, vectors.rows, amounts, **self._kernel)
-        return np.asarray(sums + intercept[0])
+        return _mlopt_core.predict_kernel(table.rows, sources.rows, amounts, **kernel)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -243,22 +252,16 @@ def _spread_over_rows(amounts: Array, support: Any, n_rows: int) -> Array:
     return np.bincount(numbers.astype(np.intp), amounts, n_rows).astype(np.float64, copy=False)
 
 
-def _support_table(vectors: Any, n_columns: int) -> Table:
-    if np.shape(vectors)[1:] != (n_columns,):
-        raise ValueError(
-            f"support_vectors_ must have as many columns as X, {n_columns}, "
-            f"got shape {np.shape(vectors)}."
-        )
-    if not sparse.issparse(vectors):
-        return as_table(_compact(finite_values("support_vectors_", vectors)))
-    matrix = checked_sparse("support_vectors_", vectors).tocsr()
-    finite_values("support_vectors_", matrix.data)
-    return as_table(_compact(matrix))
+def _support_vectors(stored: Any) -> Any:
+    """As an array, or as a CSR matrix if they are sparse."""
+    if isinstance(stored, np.ndarray) or not sparse.issparse(stored):
+        return attribute_values("support_vectors_", stored)
+    return checked_sparse("support_vectors_", stored).tocsr()
 
 
 def _compact(values: Any) -> Any:
     """Row-major, and sparse only if that is much the quicker."""
-    if not sparse.issparse(values):
+    if isinstance(values, np.ndarray):
         return np.ascontiguousarray(values)
     return values if 10 * values.nnz < values.shape[0] * values.shape[1] else values.toarray()
 
