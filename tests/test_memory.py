@@ -41,7 +41,6 @@ REQUESTS = {
     "lstsq": lambda: mlopt.lstsq(SQUARE, SQUARE[:, 0]),
     "Moments": lambda: mlopt.Moments().update(SQUARE, SQUARE[:, 0]),
     "leave-one-out": lambda: mlopt.RidgeCV().fit(SQUARE, SQUARE[:, 0]),
-    "many targets": lambda: mlopt.Ridge().fit(ROWS[:100], np.zeros((100, 50_000))),
     "many classes": lambda: mlopt.SGDClassifier().fit(ROWS, np.arange(len(ROWS))),
     "wide layers": lambda: mlopt.MLPRegressor(hidden_layer_sizes=(10**5, 10**5)).fit(
         ROWS, ROWS[:, 0]

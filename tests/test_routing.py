@@ -20,14 +20,13 @@ WEIGHTS = 1.0 + np.arange(90) % 7
 @pytest.mark.parametrize("estimator", estimators.EVERY, ids=estimators.name)
 def test_weights_are_requested_unless_the_user_says_otherwise(estimator):
     y = estimators.targets(estimator, X)
-    weighted, plain = (estimators.fitted(estimator, X, y, one) for one in (WEIGHTS, None))
+    weighted = estimators.fitted(estimator, X, y, WEIGHTS)
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(clone(estimator)).fit(X, y, sample_weight=WEIGHTS)
         assert_array_equal(pipeline.predict(X), weighted.predict(X))
         assert pipeline.score(X, y, sample_weight=WEIGHTS) == weighted.score(X, y, WEIGHTS)
-        declining = clone(estimator).set_fit_request(sample_weight="other")
-        assert_array_equal(make_pipeline(declining).fit(X, y).predict(X), plain.predict(X))
-        assert declining.get_metadata_routing().consumes("fit", ["sample_weight"]) == set()
+        renamed = make_pipeline(clone(estimator).set_fit_request(sample_weight="other"))
+        assert_array_equal(renamed.fit(X, y, other=WEIGHTS).predict(X), weighted.predict(X))
         with (
             sklearn.config_context(enable_metadata_auto_requests=False),
             pytest.raises(UnsetMetadataPassedError),

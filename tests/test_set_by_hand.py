@@ -294,7 +294,7 @@ def test_a_spoiled_public_attribute_gives_finite_values_or_is_named(estimator):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     "estimator",
-    [one for one in SPOILABLE if hasattr(one, "partial_fit") and not hasattr(one, "fit_moments")],
+    [one for one in SPOILABLE if hasattr(one, "partial_fit")],
     ids=estimators.name,
 )
 def test_spoiled_optimiser_state_never_reaches_the_kernels(estimator):

@@ -26,9 +26,7 @@ def test_rows_stay_paired_when_each_computation_reorders_them(estimator):
 
     @dask.delayed
     def reordered():
-        orders.append(
-            rng.permutation(rows)
-        )
+        orders.append(rng.permutation(rows))
         return orders[-1]
 
     def columns(table):
