@@ -18,6 +18,8 @@ class Factor {
   [[nodiscard]] const std::vector<Index>& basis() const { return basis_; }
   /// Solves the equations of the basis. The other features get 0.
   [[nodiscard]] virtual Coefficients solve(const Coefficients& right_side) const = 0;
+  /// The relative error of the arithmetic in `solve`.
+  [[nodiscard]] virtual double rounding() const = 0;
 
  protected:
   std::vector<Index> basis_;
@@ -31,6 +33,7 @@ class PlainFactor final : public Factor {
   /// False if the matrix is not positive definite in float64.
   [[nodiscard]] bool exists() const { return factor_.exact(); }
   [[nodiscard]] Coefficients solve(const Coefficients& right_side) const override;
+  [[nodiscard]] double rounding() const override { return plain_error; }
 
  private:
   std::vector<double> norms_;
@@ -51,6 +54,7 @@ class PivotedFactor final : public Factor {
   explicit PivotedFactor(const NormalEquations& equations);
 
   [[nodiscard]] Coefficients solve(const Coefficients& right_side) const override;
+  [[nodiscard]] double rounding() const override { return extended_error; }
 
   /// The candidates that are not in the basis.
   [[nodiscard]] const std::vector<Index>& dependent() const { return dependent_; }

@@ -189,9 +189,10 @@ LeastSquaresReport fit_least_squares(LinearPasses& passes, const LeastSquaresOpt
     if (rough && !std::isfinite(std::reduce(moments.errors.begin(), moments.errors.end())))
       continue;
     if (kept != nullptr) *kept = moments;
+    const Precision given = !rough && moments.is_extended() ? Precision::extended : precision;
     const auto solve = [&](const NormalEquations& equations, std::span<const Index> targets) {
       // Kept moments must settle the rank by themselves.
-      return solve_at(precision, equations, targets, rows, kept == nullptr);
+      return solve_at(given, equations, targets, rows, kept == nullptr);
     };
     if (solve_groups(groups, centre_for(std::move(moments), options), solve)) break;
   }

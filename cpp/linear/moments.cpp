@@ -25,6 +25,14 @@ bool Moments::is_valid() const {
          std::ranges::all_of(errors, finite) && std::ranges::all_of(precisions, finite);
 }
 
+bool Moments::is_extended() const {
+  for (Index i = 0; i < variables(); ++i) {
+    if (errors[i] * errors[i] > std::sqrt(plain_error * extended_error) * square(i).high)
+      return false;
+  }
+  return true;
+}
+
 void Moments::refuse_tiny_variables() const {
   for (Index i = 1; i < variables(); ++i) {
     const double size = std::max({std::abs(shift[i]), std::abs(offset(i).high),

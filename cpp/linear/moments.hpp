@@ -49,6 +49,9 @@ struct Moments {
   /// The weighted mean of a variable, less its shift.
   [[nodiscard]] Extended offset(Index variable) const { return products(variable, 0) / weight(); }
 
+  /// Whether the products are in extended precision, as small blocks give them unasked.
+  [[nodiscard]] bool is_extended() const;
+
   /// For moments that come from outside: whether the shapes agree, and the values are possible.
   [[nodiscard]] bool is_valid() const;
 

@@ -81,15 +81,15 @@ bool Solution::refine_against_rows(LinearPasses& passes, double contraction) {
   // What is left, the rounding of the residuals, and the rounding of their sums.
   const double misfit =
       largest_over_rows([&](Index row) { return std::sqrt(residual_squares_[row]) / size(row); });
-  error_estimate_ = remaining + (error_margin * relative_error_ *
+  error_estimate_ = remaining + (error_margin * float64_error() *
                                  (std::sqrt(inverse_smallest_) + (inverse_smallest_ * misfit / 8)));
   return true;
 }
 
 void Solution::shorten(NullSpace null_space) {
-  const double growth =
-      null_space.is_confirmed() ? std::sqrt(inverse_smallest_) : inverse_smallest_;
-  const double accuracy = error_margin * growth * relative_error_;
+  const double accuracy =
+      error_margin * (null_space.is_confirmed() ? std::sqrt(inverse_smallest_) * float64_error()
+                                                : inverse_smallest_ * relative_error_);
   null_space.factorise(accuracy);
   const double error = largest_over_rows([&](Index row) {
     const double size_before = size(row);
@@ -150,12 +150,14 @@ void Solution::estimate_spectrum() {
 
 /// |y - Xb|^2 = y'y - b'X'y - b'(gradient + penalty b). Straight from a factorisation, the gradient
 /// is no more than the rounding of the products, in the factor's precision.
-void Solution::assess(bool with_gradient) {
+void Solution::assess(bool refined) {
+  const double matrix_error =
+      refined ? relative_error_ : std::max(relative_error_, factor_.rounding());
   std::atomic<bool> resolved = true;
   const double sides = largest_over_rows([&](Index row) {
     const Index column = column_of(row);
     Extended squares = moments_.square(column) - times_solution(moments_.row(column), row);
-    if (with_gradient) {
+    if (refined) {
       const Coefficients slope = gradient(row);
       for (Index i = 0; i < features_; ++i) squares = squares - (values_(row, i) * slope[i]);
     }
@@ -168,7 +170,7 @@ void Solution::assess(bool with_gradient) {
       error += std::pow(values_.high[row][i] * equations_.error(i), 2);
     residual_squares_[row] = squares.high > error ? squares.high : 0;
     if (error > 1e-8 * residual_squares_[row]) resolved = false;
-    return relative_error_ + (std::sqrt(relative_error_) * moments_.error(column) / size(row));
+    return matrix_error + (std::sqrt(relative_error_) * moments_.error(column) / size(row));
   });
   residuals_resolved_ = resolved;
   error_estimate_ = plain_error + (error_margin * inverse_smallest_ * sides);

@@ -1,6 +1,7 @@
 // A least-squares solution in progress: its Newton steps, and the estimates of its error.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,7 +26,7 @@ class Solution {
   [[nodiscard]] bool rank_in_doubt() const;
 
   /// What a step leaves of an error, if only the rounding of float64 moments is at fault.
-  [[nodiscard]] double plain_contraction() const { return inverse_smallest_ * relative_error_; }
+  [[nodiscard]] double plain_contraction() const { return inverse_smallest_ * float64_error(); }
 
   /// Until float64 rounding of the factor no longer shows, even in an intercept that cancels.
   void refine_against_moments();
@@ -50,13 +51,16 @@ class Solution {
   /// Calls `body(row)` for each row, on several threads, and returns the largest result.
   template <class Body>
   double largest_over_rows(const Body& body) const;
-  /// Sets the squared residuals and the error estimate from the moments.
-  void assess(bool with_gradient);
+  /// Sets the squared residuals and the error estimate from the moments. Unless `refined`, the
+  /// coefficients are straight from the factor.
+  void assess(bool refined);
   /// Returns the largest relative change.
   double step_against_rows(LinearPasses& passes);
   /// Takes Newton's step, and returns its relative size.
   double step(Index row, const Coefficients& slope);
 
+  /// Of the moments, or of float64 work on them if that is more.
+  [[nodiscard]] double float64_error() const { return std::max(relative_error_, plain_error); }
   [[nodiscard]] Index count() const { return std::ssize(targets_); }
   [[nodiscard]] Index column_of(Index row) const { return features_ + targets_[row]; }
   [[nodiscard]] double size(Index row) const;

@@ -5,6 +5,7 @@ Exact arithmetic needs small tables, so each route is called by name, whatever t
 
 from dataclasses import dataclass
 
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
@@ -123,6 +124,12 @@ def from_merged_moments(case):
     return _mlopt_core.solve_moments(sum(parts)._state, case.intercept, np.r_[case.penalty])
 
 
+def from_small_blocks(case):
+    """Those give extended moments when float64 ones are asked for."""
+    problem = case.problem(lambda X: da.from_array(X, chunks=(16, -1)))
+    return solve(problem, intercept=case.intercept, penalties=np.r_[case.penalty])[0]
+
+
 def conjugate_gradients(case):
     return solve_by_conjugate_gradients(case.centred(sparse.csr_array), case.penalty, EVERY, None)
 
@@ -139,7 +146,7 @@ def orthogonal(case):
     return solve_orthogonally(case.centred(), np.r_[case.penalty], EVERY)
 
 
-BY_MOMENTS = [from_rows, from_many_rows, from_merged_moments]
+BY_MOMENTS = [from_rows, from_many_rows, from_merged_moments, from_small_blocks]
 ROUTES = {
     (30, 6): [*BY_MOMENTS, conjugate_gradients, lsqr],
     (6, 20): [*BY_MOMENTS, conjugate_gradients, lsqr, dual, orthogonal],
