@@ -21,8 +21,8 @@ def left_out_residual(X, y, row, intercept, weights, penalty):
 
 
 def _solve_rationally(X, y, intercept, weights, penalty):
-    weights = _rational(np.ones(len(X)) if weights is None else weights)
-    X, y = _rational(X), _rational(y)
+    weights = np.ones(len(X)) if weights is None else weights
+    X, y, weights = (_rational(one[weights > 0]) for one in (X, y, weights))
     means, level = (intercept * weights @ one / weights.sum() for one in (X, y))
     X, y = X - means, y - level
     identity = np.eye(min(X.shape), dtype=object) * Fraction(penalty)

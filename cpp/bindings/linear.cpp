@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "bindings/bindings.hpp"
+#include "bindings/checks.hpp"
 #include "core/lapack.hpp"
 #include "linear/highest.hpp"
 #include "linear/kernels.hpp"
@@ -28,10 +28,6 @@ void take_from_scipy(const char* name, Function& function) {
   function = reinterpret_cast<Function>(capsule.get_pointer());
 }
 
-void require_argument(bool holds, const char* rule) {
-  if (!holds) throw std::invalid_argument(rule);
-}
-
 py::dict to_dict(Moments moments) {
   return py::dict(
       "rows"_a = moments.rows, "precisions"_a = to_array(moments.precisions),
@@ -44,9 +40,9 @@ Moments to_moments(const py::dict& state) {
   const char* const rule =
       "These Moments are damaged: their arrays must be finite, and agree in shape.";
   const auto array = [&](const char* name, Index dimensions) {
-    require_argument(state.contains(name), rule);
+    require(state.contains(name), rule);
     const auto values = Array<double>::ensure(state[name]);
-    require_argument(values && values.ndim() == dimensions, rule);
+    require(values && values.ndim() == dimensions, rule);
     return values;
   };
   Moments moments;
@@ -56,7 +52,7 @@ Moments to_moments(const py::dict& state) {
   moments.products.high = to_matrix(array("high", 2));
   moments.products.low = to_matrix(array("low", 2));
   moments.errors = to_vector(array("errors", 1));
-  require_argument(moments.is_valid(), rule);
+  require(moments.is_valid(), rule);
   return moments;
 }
 
@@ -70,9 +66,9 @@ py::dict to_dict(LeastSquaresReport report) {
 
 Regression to_regression(const Rows& features, const Rows& targets,
                          const Array<double>& precisions) {
-  require_argument(targets.table.rows == features.table.rows && !targets.table.sparse() &&
-                       precisions.size() == features.table.columns,
-                   "The targets must be dense, with a row for each row of the features.");
+  require(targets.table.rows == features.table.rows && !targets.table.sparse() &&
+              precisions.size() == features.table.columns,
+          "The targets must be dense, with a row for each row of the features.");
   return {.features = features.table,
           .targets = targets.table,
           .weights = features.weights,
@@ -102,10 +98,10 @@ class ProvidedLinearPasses final : public LinearPasses {
     const Fields answer(provider_.attr("residuals")(to_array(combinations), of_targets));
     Residuals found{.gradients = to_matrix(answer.array("gradients")),
                     .squares = answer.values("squares")};
-    require_argument(found.gradients.rows() == combinations.rows() &&
-                         found.gradients.columns() >= combinations.columns() &&
-                         std::ssize(found.squares) == combinations.rows(),
-                     "A provider must give gradients and squares for each combination.");
+    require(found.gradients.rows() == combinations.rows() &&
+                found.gradients.columns() >= combinations.columns() &&
+                std::ssize(found.squares) == combinations.rows(),
+            "A provider must give gradients and squares for each combination.");
     return found;
   }
 
@@ -156,10 +152,10 @@ py::dict residuals(const Rows& features, const Rows& targets, const Array<double
   Regression problem = to_regression(features, targets, precisions);
   problem.shift = to_vector(shift);
   const Matrix matrix = to_matrix(combinations);
-  require_argument(shift.size() == 1 + features.table.columns + targets.table.columns &&
-                       matrix.columns() == 1 + features.table.columns &&
-                       (of_targets ? matrix.rows() == targets.table.columns : matrix.rows() > 0),
-                   "Every block must have the same numbers of columns of X and y.");
+  require(shift.size() == 1 + features.table.columns + targets.table.columns &&
+              matrix.columns() == 1 + features.table.columns &&
+              (of_targets ? matrix.rows() == targets.table.columns : matrix.rows() > 0),
+          "Every block must have the same numbers of columns of X and y.");
   const Residuals found = without_gil(
       [&] { return linear_kernels().local_passes(problem)->residuals(matrix, of_targets); });
   return py::dict("gradients"_a = to_array(found.gradients), "squares"_a = to_array(found.squares));
@@ -168,8 +164,8 @@ py::dict residuals(const Rows& features, const Rows& targets, const Array<double
 py::dict merged(const py::dict& left_state, const py::dict& right_state) {
   Moments left = to_moments(left_state);
   Moments right = to_moments(right_state);
-  require_argument(left.features() == right.features() && left.targets() == right.targets(),
-                   "Moments can be merged only if they have the same numbers of columns.");
+  require(left.features() == right.features() && left.targets() == right.targets(),
+          "Moments can be merged only if they have the same numbers of columns.");
   return to_dict(without_gil([&] { return merge(std::move(left), std::move(right)); }));
 }
 
@@ -190,7 +186,7 @@ Array<double> whole_number_sizes(const Rows& rows) {
 }
 
 Array<double> column_precisions(const Array<double>& of_types, const Array<double>& largest_whole) {
-  require_argument(of_types.size() == largest_whole.size(), "Give one value for each column.");
+  require(of_types.size() == largest_whole.size(), "Give one value for each column.");
   std::vector<double> found = to_vector(of_types);
   std::transform(found.begin(), found.end(), largest_whole.data(), found.begin(), column_precision);
   return to_array(found);
@@ -198,8 +194,8 @@ Array<double> column_precisions(const Array<double>& of_types, const Array<doubl
 
 Array<double> rounding_noises(const Array<double>& precisions, const Array<double>& sizes,
                               const Array<double>& spreads) {
-  require_argument(precisions.size() == sizes.size() && sizes.size() == spreads.size(),
-                   "Give one value for each column.");
+  require(precisions.size() == sizes.size() && sizes.size() == spreads.size(),
+          "Give one value for each column.");
   std::vector<double> found = to_vector(precisions);
   const double* size = sizes.data();
   const double* spread = spreads.data();
@@ -266,9 +262,9 @@ py::tuple variances(const py::dict& state, bool intercept) {
 
 Array<double> predict(const Rows& rows, const Array<double>& coefficients,
                       const Array<double>& intercepts) {
-  require_argument(coefficients.ndim() == 2 && coefficients.shape(1) == rows.table.columns &&
-                       intercepts.size() == coefficients.shape(0) && intercepts.size() > 0,
-                   "coef_ must have as many columns as X, and a row for each intercept_.");
+  require(coefficients.ndim() == 2 && coefficients.shape(1) == rows.table.columns &&
+              intercepts.size() == coefficients.shape(0) && intercepts.size() > 0,
+          "coef_ must have as many columns as X, and a row for each intercept_.");
   const Matrix matrix = to_matrix(coefficients);
   Array<double> output({rows.table.rows, matrix.rows()});
   double* const values = output.mutable_data();
@@ -278,7 +274,7 @@ Array<double> predict(const Rows& rows, const Array<double>& coefficients,
 
 /// NumPy's argmax makes a call for each row, which costs more than the scores do.
 Array<Index> highest_columns(const Array<double>& scores) {
-  require_argument(scores.ndim() == 2 && scores.shape(1) > 0, "Each row must have some scores.");
+  require(scores.ndim() == 2 && scores.shape(1) > 0, "Each row must have some scores.");
   const Index columns = scores.shape(1);
   Array<Index> output(scores.shape(0));
   Index* const best = output.mutable_data();

@@ -21,6 +21,8 @@ class Cholesky {
   }
 
   [[nodiscard]] Index size() const { return upper_.rows(); }
+  /// U. What lies below its diagonal means nothing.
+  [[nodiscard]] const Matrix& upper() const { return upper_; }
   /// False if rounding left some pivot with nothing. Up to `largest_own`, its diagonal entry was
   /// then added once more, and the factor can still precondition.
   [[nodiscard]] bool exact() const { return exact_; }

@@ -18,6 +18,19 @@ std::vector<double> noise_of(const NormalEquations& equations) {
 
 }  // namespace
 
+void Factor::solve_targets(const CentredMoments& moments, std::span<const Index> targets,
+                           ExtendedMatrix& solutions) const {
+  const Index features = moments.features();
+  parallel_ranges(std::ssize(targets), 500 + (features * features), [&](Index first, Index end) {
+    Coefficients side(features);
+    for (Index row = first; row < end; ++row) {
+      for (Index i = 0; i < features; ++i) side[i] = moments.row(features + targets[row])[i];
+      const Coefficients solved = solve(side);
+      for (Index i = 0; i < features; ++i) solutions.set(row, i, solved[i]);
+    }
+  });
+}
+
 PlainFactor::PlainFactor(const NormalEquations& equations) {
   basis_ = equations.varying();
   for (const Index feature : basis_) norms_.push_back(equations.norm(feature));
@@ -35,6 +48,34 @@ Coefficients PlainFactor::solve(const Coefficients& right_side) const {
   Coefficients solution(right_side.size());
   for (Index i = 0; i < size; ++i) solution[basis_[i]].high = values[i] / norms_[i];
   return solution;
+}
+
+void PlainFactor::solve_targets(const CentredMoments& moments, std::span<const Index> targets,
+                                ExtendedMatrix& solutions) const {
+  if (std::ssize(targets) < panel_sides / 8) {
+    Factor::solve_targets(moments, targets, solutions);
+    return;
+  }
+  const Index size = factor_.size();
+  Values scales(size);
+  for (Index i = 0; i < size; ++i) scales[i] = 1 / norms_[i];
+  const Blocks panels{.total = std::ssize(targets), .size = panel_sides};
+  parallel_ranges(
+      panels.count(), panel_sides * size * (8 + (size / 4)), [&](Index first, Index end) {
+        Matrix panel(size, panel_sides);
+        for (Index number = first; number < end; ++number) {
+          const Index top = panels.first(number);
+          for (Index j = 0; j < panels.length(number); ++j) {
+            const double* const side = moments.row(moments.features() + targets[top + j]).high;
+            for (Index i = 0; i < size; ++i) panel[i][j] = side[basis_[i]] * scales[i];
+          }
+          linear_kernels().solve_panel(factor_.upper(), panel);
+          for (Index j = 0; j < panels.length(number); ++j) {
+            for (Index i = 0; i < size; ++i)
+              solutions.high[top + j][basis_[i]] = panel[i][j] * scales[i];
+          }
+        }
+      });
 }
 
 PivotedFactor::PivotedFactor(const NormalEquations& equations)

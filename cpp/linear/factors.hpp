@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,9 @@ class Factor {
   [[nodiscard]] const std::vector<Index>& basis() const { return basis_; }
   /// Solves the equations of the basis. The other features get 0.
   [[nodiscard]] virtual Coefficients solve(const Coefficients& right_side) const = 0;
+  /// Writes the solution for each of some targets to its row of `solutions`, which are zero.
+  virtual void solve_targets(const CentredMoments& moments, std::span<const Index> targets,
+                             ExtendedMatrix& solutions) const;
   /// The relative error of the arithmetic in `solve`.
   [[nodiscard]] virtual double rounding() const = 0;
 
@@ -33,6 +37,8 @@ class PlainFactor final : public Factor {
   /// False if the matrix is not positive definite in float64.
   [[nodiscard]] bool exists() const { return factor_.exact(); }
   [[nodiscard]] Coefficients solve(const Coefficients& right_side) const override;
+  void solve_targets(const CentredMoments& moments, std::span<const Index> targets,
+                     ExtendedMatrix& solutions) const override;
   [[nodiscard]] double rounding() const override { return plain_error; }
 
  private:

@@ -62,12 +62,17 @@ struct LeaveOneOutSums {
   std::vector<Index> unresolved;
 };
 
+/// The columns of what `solve_panel` takes.
+constexpr Index panel_sides = 64;
+
 struct LinearKernels {
   std::unique_ptr<LinearPasses> (*local_passes)(const Regression& problem);
   Extended (*dot)(ExtendedSpan left, ExtendedSpan right, Index count);
   /// Adds `factor` times `values` to the first `count` entries of a row.
   void (*add_multiple)(ExtendedMatrix& matrix, Index row, Extended factor, ExtendedSpan values,
                        Index count);
+  /// Replaces each column of `panel` by the solution of U'U x = column.
+  void (*solve_panel)(const Matrix& upper, Matrix& panel);
   /// For each column, what `column_precision` takes.
   std::vector<double> (*largest_whole)(const Table& table);
   /// Writes rows by targets. `coefficients` is targets by columns.

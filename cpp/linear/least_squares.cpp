@@ -18,7 +18,8 @@ namespace {
 struct PenaltyGroup {
   double penalty = 0;
   std::vector<Index> targets;
-  std::optional<LeastSquaresReport> report;
+  bool is_solved = false;
+  LeastSquaresReport report;
 };
 
 /// Refinement takes passes for each penalty. Beyond a few, one extended pass for all is cheaper.
@@ -35,15 +36,18 @@ std::vector<PenaltyGroup> group_by_penalty(const std::vector<double>& penalties)
   return groups;
 }
 
-/// Tries `solve(equations, targets)` on each group that has no report. Returns whether all have.
+/// Tries `solve(equations, targets)` on each group that is not solved. Returns whether all are.
 /// A few groups take turns on the calling thread, so that they can make passes.
 template <class Solve>
 bool solve_groups(std::vector<PenaltyGroup>& groups, const CentredMoments& moments,
                   const Solve& solve) {
   const auto solve_range = [&](Index first, Index end) {
     for (PenaltyGroup& group : std::span(groups).subspan(first, end - first)) {
-      if (!group.report)
-        group.report = solve(NormalEquations(moments, group.penalty), group.targets);
+      if (group.is_solved) continue;
+      std::optional<LeastSquaresReport> report =
+          solve(NormalEquations(moments, group.penalty), group.targets);
+      group.is_solved = report.has_value();
+      if (report) group.report = *std::move(report);
     }
   };
   const Index count = std::ssize(groups);
@@ -54,24 +58,21 @@ bool solve_groups(std::vector<PenaltyGroup>& groups, const CentredMoments& momen
   } else {
     parallel_ranges(count, 5000 + (size * size * (20 + (size / 16))), solve_range);
   }
-  return std::ranges::all_of(groups, [](const auto& group) { return group.report.has_value(); });
+  return std::ranges::all_of(groups, &PenaltyGroup::is_solved);
 }
 
 LeastSquaresReport joint_report(std::vector<PenaltyGroup> groups, Index targets) {
-  std::vector<LeastSquaresReport> parts;
-  for (PenaltyGroup& group : groups) {
-    if (group.report) parts.push_back(*std::move(group.report));
-  }
-  if (parts.size() == 1) return std::move(parts[0]);
-  LeastSquaresReport joint = std::ranges::max(parts, {}, &LeastSquaresReport::error_estimate);
+  if (groups.size() == 1) return std::move(groups[0].report);
+  const auto error = [](const PenaltyGroup& group) { return group.report.error_estimate; };
+  LeastSquaresReport joint = std::ranges::max_element(groups, {}, error)->report;
   joint.coefficients = Matrix(targets, joint.coefficients.columns());
   joint.intercepts.resize(targets);
   joint.residual_squares.resize(targets);
-  for (Index i = 0; i < std::ssize(parts); ++i) {
-    for (Index row = 0; const Index target : groups[i].targets) {
-      joint.coefficients.set_row(target, parts[i].coefficients[row]);
-      joint.intercepts[target] = parts[i].intercepts[row];
-      joint.residual_squares[target] = parts[i].residual_squares[row];
+  for (const PenaltyGroup& group : groups) {
+    for (Index row = 0; const Index target : group.targets) {
+      joint.coefficients.set_row(target, group.report.coefficients[row]);
+      joint.intercepts[target] = group.report.intercepts[row];
+      joint.residual_squares[target] = group.report.residual_squares[row];
       ++row;
     }
   }

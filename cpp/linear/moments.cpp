@@ -43,27 +43,31 @@ void Moments::refuse_tiny_variables() const {
 
 std::vector<Extended> Moments::steps_to_means() const {
   std::vector<Extended> steps(variables());
-  for (Index i = 1; i < variables(); ++i) steps[i] = -offset(i);
+  parallel_ranges(variables() - 1, 40, [&](Index first, Index end) {
+    for (Index i = first + 1; i <= end; ++i) steps[i] = -offset(i);
+  });
   return steps;
 }
 
 void Moments::translate(const std::vector<Extended>& steps) {
   const Index size = variables();
-  // Row 0 has the steps, and row 1 the variables' sums after them.
-  ExtendedMatrix terms(2, size);
-  for (Index i = 0; i < size; ++i) {
+  const Extended total = weight();
+  const auto new_sum = [&](Index i) { return products(i, 0) + (steps[i] * total); };
+  // For the variables that others are paired with, row 0 has the steps and row 1 the new sums.
+  ExtendedMatrix terms(2, products.columns());
+  for (Index i = 0; i < terms.columns(); ++i) {
     terms.set(0, i, steps[i]);
-    terms.set(1, i, products(i, 0) + (steps[i] * weight()));
-    errors[i] += std::abs(steps[i].high) * errors[0];
+    terms.set(1, i, new_sum(i));
   }
+  for (Index i = 1; i < size; ++i) errors[i] += std::abs(steps[i].high) * errors[0];
   const auto add_multiple = linear_kernels().add_multiple;
   parallel_ranges(size, 200 + (8 * products.columns()), [&](Index first, Index end) {
     for (Index i = first; i < end; ++i) {
       const Extended old_sum = products(i, 0);
       const Index own = own_column(i);
+      products.add(i, own, steps[i] * (new_sum(i) + old_sum));
       add_multiple(products, i, steps[i], terms.row(1), own);
       add_multiple(products, i, old_sum, terms.row(0), own);
-      products.add(i, own, steps[i] * (terms(1, i) + old_sum));
       if (!std::isfinite(square(i).high)) reject_overflow();
     }
   });

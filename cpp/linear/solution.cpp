@@ -43,14 +43,7 @@ Solution::Solution(const NormalEquations& equations, const Factor& factor,
     relative_error_ =
         std::max(relative_error_, std::pow(equations.error(i) / equations.norm(i), 2));
   }
-  parallel_ranges(count(), 500 + (features_ * features_), [&](Index first, Index end) {
-    Coefficients right_side(features_);
-    for (Index row = first; row < end; ++row) {
-      for (Index i = 0; i < features_; ++i) right_side[i] = moments_.row(column_of(row))[i];
-      const Coefficients solved = factor.solve(right_side);
-      for (Index i = 0; i < features_; ++i) values_.set(row, i, solved[i]);
-    }
-  });
+  factor.solve_targets(moments_, targets, values_);
   assess(false);
 }
 
@@ -148,27 +141,37 @@ void Solution::estimate_spectrum() {
   }
 }
 
-/// |y - Xb|^2 = y'y - b'X'y - b'(gradient + penalty b). Straight from a factorisation, the gradient
-/// is no more than the rounding of the products, in the factor's precision.
+/// |y - Xb|^2 = y'y - b'(X'y + penalty b + gradient). Straight from a float64 factor, the gradient
+/// and all the low parts are no more than its rounding.
+double Solution::squares_from_moments(Index row, bool refined) const {
+  const Index column = column_of(row);
+  const ExtendedSpan side = moments_.row(column);
+  if (!refined && factor_.rounding() == plain_error) {
+    const double* const values = values_.high[row];
+    double explained = 0;
+    for (Index i = 0; i < features_; ++i)
+      explained += values[i] * (side.high[i] + (equations_.penalty() * values[i]));
+    return moments_.square(column).high - explained;
+  }
+  const Extended penalty{.high = equations_.penalty()};
+  const Coefficients slope = gradient(row);
+  Extended squares = moments_.square(column);
+  for (Index i = 0; i < features_; ++i)
+    squares = squares - (values_(row, i) * (side[i] + (penalty * values_(row, i)) + slope[i]));
+  return squares.high;
+}
+
 void Solution::assess(bool refined) {
   const double matrix_error =
       refined ? relative_error_ : std::max(relative_error_, factor_.rounding());
   std::atomic<bool> resolved = true;
   const double sides = largest_over_rows([&](Index row) {
     const Index column = column_of(row);
-    Extended squares = moments_.square(column) - times_solution(moments_.row(column), row);
-    if (refined) {
-      const Coefficients slope = gradient(row);
-      for (Index i = 0; i < features_; ++i) squares = squares - (values_(row, i) * slope[i]);
-    }
-    if (equations_.penalty() > 0) {
-      squares = squares -
-                (Extended{.high = equations_.penalty()} * times_solution(values_.row(row), row));
-    }
+    const double squares = squares_from_moments(row, refined);
     double error = std::pow(moments_.error(column), 2);
     for (Index i = 0; i < features_; ++i)
       error += std::pow(values_.high[row][i] * equations_.error(i), 2);
-    residual_squares_[row] = squares.high > error ? squares.high : 0;
+    residual_squares_[row] = squares > error ? squares : 0;
     if (error > 1e-8 * residual_squares_[row]) resolved = false;
     return matrix_error + (std::sqrt(relative_error_) * moments_.error(column) / size(row));
   });

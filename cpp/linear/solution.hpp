@@ -63,6 +63,7 @@ class Solution {
   [[nodiscard]] double float64_error() const { return std::max(relative_error_, plain_error); }
   [[nodiscard]] Index count() const { return std::ssize(targets_); }
   [[nodiscard]] Index column_of(Index row) const { return features_ + targets_[row]; }
+  [[nodiscard]] double squares_from_moments(Index row, bool refined) const;
   [[nodiscard]] double size(Index row) const;
   [[nodiscard]] Extended times_solution(ExtendedSpan values, Index row) const;
   [[nodiscard]] Extended remainder(Index row, ExtendedSpan quantities) const;

@@ -146,3 +146,21 @@ def test_wide_fits_take_columns_beyond_the_range_of_float32(scale):
     units = np.where(np.arange(120) == 5, scale, 1)
     scaled = LinearRegression().fit(X * units, y)
     np.testing.assert_allclose(scaled.coef_ * units, LinearRegression().fit(X, y).coef_, rtol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("coefficients", "intercepts"),
+    [
+        (np.ones(4), 0.0),
+        (np.ones((0, 5)), np.ones(0)),
+        (np.ones((2, 5)), np.ones(3)),
+        (np.ones((1, 1, 5)), 0.0),
+        (np.full(5, np.nan), 0.0),
+        (np.ones(5), np.inf),
+    ],
+)
+def test_attributes_that_cannot_be_a_model_are_named(coefficients, intercepts):
+    model = LinearRegression().fit(X, y)
+    model.coef_, model.intercept_ = coefficients, intercepts
+    with pytest.raises(ValueError, match=r"coef|intercept"):
+        model.predict(X)

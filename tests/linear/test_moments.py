@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import numpy as np
@@ -109,3 +110,43 @@ def test_the_products_are_within_their_stated_error(n_rows, weighted, each_level
     shifted = exactly(np.c_[np.ones(n_rows), rows, normal[:, 3]]) - exactly(state["shift"])
     misses = exactly(state["high"]) + exactly(state["low"]) - shifted.T * exactly(weights) @ shifted
     assert np.all(np.abs(misses.astype(float)) <= 2 * np.outer(state["errors"], state["errors"]))
+
+
+def test_updates_from_several_threads_lose_no_rows():
+    total = pickle.loads(pickle.dumps(Moments()))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: total.update(X, y), range(200)))
+    assert total.n_rows == 200 * len(X)
+    assert_allclose(total.cross_products, 200 * Moments().update(X, y).cross_products)
+
+
+DAMAGE = {
+    "shorter": lambda values: values[:-1],
+    "longer": lambda values: np.concatenate([values] * 50),
+    "narrower": lambda values: values[..., :2],
+    "empty": lambda values: values[:0],
+    "deeper": lambda values: values[None],
+    "not finite": lambda values: values * np.nan,
+    "text": lambda values: "text",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", ["precisions", "shift", "high", "low", "errors"])
+def test_damaged_moments_are_refused(name, damage):
+    model = LinearRegression().fit(X, y)
+    state = model.moments_._state
+    state[name] = DAMAGE[damage](state[name])
+    if name == "precisions" and damage in ("shorter", "narrower", "text"):
+        # That looks like a state with fewer features and more targets.
+        with pytest.raises(ValueError, match="must stay"):
+            model.partial_fit(X, y)
+        return
+    for use in (
+        lambda: model.partial_fit(X, y),
+        lambda: Ridge().fit_moments(model.moments_),
+        lambda: model.moments_.cross_products,
+        model.summary,
+    ):
+        with pytest.raises(ValueError, match="damaged"):
+            use()

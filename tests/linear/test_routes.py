@@ -56,6 +56,11 @@ def repeated_row(X, rng):
     X[:, 0] *= 10 ** rng.uniform(0, 12)
 
 
+def constant_columns(X, rng):
+    timestamp(X[:, :1], rng)
+    X[:, 1:3] = 0.1, 1_700_000_000_001
+
+
 def ordinary(X, rng):
     X[:, 0] += 3
 
@@ -69,6 +74,7 @@ KINDS = [
     start_and_end,
     repeated_column,
     repeated_row,
+    constant_columns,
 ]
 
 
@@ -101,7 +107,7 @@ def draw(kind, shape, seed):
     rng = np.random.default_rng([seed, KINDS.index(kind), *shape])
     X = rng.normal(size=shape)
     kind(X, rng)
-    standard = (X - X.mean(axis=0)) / X.std(axis=0)
+    standard = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-15) * (np.ptp(X, axis=0) > 0)
     y = standard @ rng.normal(size=shape[1]) + 10 ** rng.uniform(-6, 1) * rng.normal(size=len(X))
     weights = rng.integers(1, 5, len(X)) / 2 if rng.random() < 0.5 else np.ones(len(X))
     penalty = 10 ** rng.uniform(-4, 2) if seed % 2 else 0.0

@@ -53,3 +53,22 @@ def test_bad_requests():
         model.summary()
     with pytest.raises(ValueError, match="confidence"):
         model.summary(0, confidence=95)
+
+
+@pytest.mark.parametrize("constant", ["none", "zeros", "column", "dummies"])
+def test_r_squared_is_from_the_mean_if_the_columns_make_a_constant(constant):
+    X, y = exact.regression(60, 2)
+    extra = {
+        "none": np.zeros((60, 0)),
+        "zeros": np.zeros(60),
+        "column": np.full(60, 0.1),
+        "dummies": np.eye(3)[np.arange(60) % 3],
+    }
+    X = np.column_stack([X, extra[constant]])
+    model = LinearRegression(fit_intercept=False).fit(X, y)
+    centred = constant in ("column", "dummies")
+    share = np.square(y - model.predict(X)).sum() / np.square(y - centred * y.mean()).sum()
+    table = model.summary()
+    assert table.r_squared == pytest.approx(1 - share)
+    adjusted = 1 - share * (60 - centred) / (60 - model.rank_)
+    assert table.adjusted_r_squared == pytest.approx(adjusted)

@@ -4,6 +4,7 @@
 #include "linear/kernels/memory_passes.hpp"
 #include "linear/kernels/prediction.hpp"
 #include "linear/kernels/sparse_products.hpp"
+#include "linear/kernels/substitution.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -41,6 +42,7 @@ const LinearKernels linear_entries{
     .local_passes = local_linear_passes,
     .dot = extended_dot,
     .add_multiple = add_extended_multiple,
+    .solve_panel = solve_panel,
     .largest_whole = largest_whole,
     .predict = predict_linear,
     .normal_product = normal_product,

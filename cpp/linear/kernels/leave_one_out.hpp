@@ -72,10 +72,16 @@ class LeaveOneOutStripe {
   void find_factors(Index row, const double* leverages) {
     const double weight = problem_.weights[row];
     const double root = std::sqrt(weight);
-    for (Index i = 0; i < std::ssize(factors_); ++i) {
-      const double slack = 1 - (weight * (leverages[i] + path_.constant_leverage));
-      factors_[i] = slack > path_.least_slack ? root / slack : 0;
-      if (factors_[i] == 0) sums_.unresolved.push_back((row * std::ssize(factors_)) + i);
+    const Index penalties = std::ssize(factors_);
+    const auto slack = [=, constant = path_.constant_leverage](Index i) {
+      return 1 - (weight * (leverages[i] + constant));
+    };
+    for (Index i = 0; i < penalties; ++i) factors_[i] = root / slack(i);
+    for (Index i = 0; i < penalties; ++i) {
+      if (slack(i) > path_.least_slack) [[likely]]
+        continue;
+      factors_[i] = 0;
+      sums_.unresolved.push_back((row * penalties) + i);
     }
   }
 

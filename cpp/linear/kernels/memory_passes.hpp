@@ -46,17 +46,18 @@ class MemoryLinearPasses final : public LinearPasses {
 
   Moments moments(Precision precision) override {
     const bool extended = precision == Precision::extended;
-    std::vector<double> largest(features_, precision == Precision::rough ? HUGE_VAL : 0);
+    const std::vector<double> unseen = columns_to_test_for_wholeness(precision);
+    std::vector<double> largest = unseen;
     std::mutex guard;
     const auto add = [&](Index first, Index end, ExtendedMatrix& sums) {
-      std::vector<double> found(features_);
+      std::vector<double> found = unseen;
       if (mostly_zero_) {
         add_sparse_products(first, end, sums, found);
       } else if (precision == Precision::rough) {
         RoughProducts(problem_, shift_).measure(first, end, sums);
       } else {
         add_dense_products(first, end, extended, sums, found);
-        add_target_products(first, end, extended, sums);
+        extended ? add_exact_targets(first, end, sums) : add_plain_targets(first, end, sums);
       }
       const std::scoped_lock lock(guard);
       for (Index i = 0; i < features_; ++i) largest[i] = std::max(largest[i], found[i]);
@@ -83,20 +84,17 @@ class MemoryLinearPasses final : public LinearPasses {
 
   Residuals residuals(const Matrix& combinations, bool of_targets) override {
     const Index count = combinations.rows();
-    const Blocks panels{.total = count, .size = 96};
     const auto add = [&](Index first, Index end, ExtendedMatrix& sums) {
-      const auto cycles = static_cast<double>((end - first) * count * (features_ + 8)) / 4;
-      parallel_for(panels.count(), cycles, [&](Index panel, int) {
-        const Index top = panels.first(panel);
-        const Regression part = of_targets
-                                    ? problem_.with_targets(top, panels.length(panel), shift_)
-                                    : problem_.with_targets(0, 1, shift_);
+      for_each_panel(count, end - first, [&](Index top, Index length) {
+        const Regression part =
+            problem_.with_targets(of_targets ? top : 0, of_targets ? length : 1, shift_);
         if (count <= 8) {
           ResidualSums(part, combinations, of_targets).add(first, end, sums);
-        } else {
-          PanelResidualSums(part, combinations, of_targets, top, panels.length(panel))
-              .add(first, end, sums);
+          return;
         }
+        PanelResidualSums panel(part, top, length);
+        panel.combine(combinations, of_targets);
+        panel.add(first, end, sums);
       });
     };
     Residuals residuals{.gradients = sum_stripes(count, features_ + 2, add).high, .squares = {}};
@@ -112,12 +110,25 @@ class MemoryLinearPasses final : public LinearPasses {
     reject_overflow();
   }
 
+  /// The start of `largest_whole`: 0, or infinity to skip a column. The rounding of a float64
+  /// column that varies by as much as its size is no more than that of the arithmetic on it.
+  [[nodiscard]] std::vector<double> columns_to_test_for_wholeness(Precision precision) const {
+    std::vector<double> start(features_);
+    for (Index i = 0; i < features_; ++i) {
+      const bool moot =
+          !mostly_zero_ && problem_.precisions[i] <= plain_error && extended_shift_[1 + i] == 0;
+      if (moot || precision == Precision::rough) start[i] = HUGE_VAL;
+    }
+    return start;
+  }
+
   /// The median of a few rows is near enough to the mean, and is exact for a constant column.
   void choose_shift(const Table& table, Index first_variable, bool wanted) {
     Matrix sample(std::min<Index>(rows_, 15), table.columns);
     for (Index i = 0; i < sample.rows(); ++i) copy_row(table, i * rows_ / sample.rows(), sample[i]);
-    if (!std::all_of(sample[0], sample[sample.rows()],
-                     [](double value) { return std::isfinite(value); }))
+    const double* const values = sample[0];
+    if (sum_columns(sample.rows() * table.columns,
+                    [&](Index i, const auto& read) { return read(values + i) * 0; }) != 0)
       reject_values();
     sort_columns(sample);
     const Index last = sample.rows() - 1;
@@ -135,20 +146,19 @@ class MemoryLinearPasses final : public LinearPasses {
 
   /// By odd-even transposition, which has no branches and takes a vector of columns at a time.
   static void sort_columns(Matrix& matrix) {
-    const Blocks bands{.total = matrix.columns(), .size = 128};
-    for (Index band = 0; band < bands.count(); ++band) {
+    parallel_ranges(matrix.columns(), 200, [&](Index first, Index end) {
       for (Index round = 0; round < matrix.rows(); ++round) {
         for (Index row = round % 2; row + 1 < matrix.rows(); row += 2) {
-          double* __restrict const upper = matrix[row] + bands.first(band);
-          double* __restrict const lower = matrix[row + 1] + bands.first(band);
-          for (Index i = 0, length = bands.length(band); i < length; ++i) {
+          double* __restrict const upper = matrix[row];
+          double* __restrict const lower = matrix[row + 1];
+          for (Index i = first; i < end; ++i) {
             const double least = min(upper[i], lower[i]);
             lower[i] = max(upper[i], lower[i]);
             upper[i] = least;
           }
         }
       }
-    }
+    });
   }
 
   [[nodiscard]] bool is_tiny_throughout(const Table& table, Index wanted) const {
@@ -211,23 +221,39 @@ class MemoryLinearPasses final : public LinearPasses {
     products.flush();
   }
 
-  /// The rows below that square. A task keeps a tile of features in cache while panels of its
+  /// Calls `visit(first, count)` for panels of the targets or residuals, on several threads.
+  template <class Visit>
+  void for_each_panel(Index total, Index rows, const Visit& visit) const {
+    const Blocks panels{.total = total, .size = 96};
+    parallel_for(panels.count(), static_cast<double>(rows * total * (features_ + 16)) / 8,
+                 [&](Index panel, int) { visit(panels.first(panel), panels.length(panel)); });
+  }
+
+  /// The rows below that square, in float64.
+  void add_plain_targets(Index first, Index end, ExtendedMatrix& sums) const {
+    for_each_panel(variables_ - width_, end - first, [&](Index top, Index length) {
+      const Regression part = problem_.with_targets(1 + top, length, shift_);
+      PanelResidualSums(part, width_ + top, length).add(first, end, sums);
+    });
+  }
+
+  /// The same in extended precision. A task keeps a tile of features in cache while panels of its
   /// targets go by.
-  void add_target_products(Index first, Index end, bool extended, ExtendedMatrix& sums) const {
+  void add_exact_targets(Index first, Index end, ExtendedMatrix& sums) const {
     constexpr Index panel = 48;
-    const std::vector<double>& shift = extended ? extended_shift_ : shift_;
-    const Index rows = std::min<Index>(extended ? extended_tile_rows : 512, end - first);
+    const std::vector<double>& shift = extended_shift_;
+    const Index rows = std::min(extended_tile_rows, end - first);
     const Blocks tasks{.total = variables_ - width_, .size = 6 * panel};
-    const auto cycles = static_cast<double>((end - first) * tasks.total * (width_ + 8)) / 8;
+    const auto cycles = static_cast<double>((end - first) * tasks.total * (width_ + 8));
     parallel_for(tasks.count(), cycles, [&](Index task, int) {
       Regression part = problem_.with_targets(0, panel, shift);
-      VariableTile tile(part, part.shift, rows, extended);
+      VariableTile tile(part, part.shift, rows, true);
       for (Index row = first; row < end; row += rows) {
         const Index count = std::min(rows, end - row);
         for (Index top = tasks.first(task); top < tasks.end(task); top += panel) {
           part = problem_.with_targets(1 + top, std::min(panel, tasks.end(task) - top), shift);
           top == tasks.first(task) ? tile.load_rows(row, count) : tile.load_targets(row, count);
-          TileProducts::add_targets(tile, extended, 1 + top, part.targets.columns, sums);
+          TileProducts::add_targets(tile, 1 + top, part.targets.columns, sums);
         }
         check_interrupt();
       }

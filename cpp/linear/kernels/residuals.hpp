@@ -110,24 +110,28 @@ class ResidualSums {
 /// The same sums for a panel of many residuals, with those across the lanes.
 class PanelResidualSums {
  public:
-  /// The panel is `count` rows of `combinations`, from `first` on. With `of_targets`, the problem
-  /// has just their targets.
-  PanelResidualSums(const Regression& problem, const Matrix& combinations, bool of_targets,
-                    Index first, Index count)
+  /// The panel's sums are `count` lines from `first_line` on. Until `combine` is called, the
+  /// residuals are the problem's shifted targets, and so the sums are their moments.
+  PanelResidualSums(const Regression& problem, Index first_line, Index count)
       : problem_(problem),
         rows_(problem, problem.shift, 48),
         features_(problem.features.columns),
-        of_targets_(of_targets),
-        first_(first),
+        first_line_(first_line),
         count_(count),
-        constants_(count),
-        factors_(features_, round_up(count, double_lanes)),
-        weighted_(rows_.capacity(), factors_.columns()),
-        block_(features_ + 2, factors_.columns()),
-        run_(block_) {
-    for (Index which = 0; which < count; ++which) {
-      constants_[which] = combinations[first + which][0];
-      for (Index i = 0; i < features_; ++i) factors_[i][which] = combinations[first + which][1 + i];
+        weighted_(rows_.capacity(), round_up(count, double_lanes)),
+        block_(features_ + 2, weighted_.columns()),
+        run_(features_ + 2, weighted_.columns()) {}
+
+  /// Takes the panel's rows of `combinations`. With `of_targets`, the problem has just their
+  /// targets.
+  void combine(const Matrix& combinations, bool of_targets) {
+    of_targets_ = of_targets;
+    constants_.resize(count_);
+    factors_ = Matrix(features_, weighted_.columns());
+    for (Index which = 0; which < count_; ++which) {
+      const double* const combination = combinations[first_line_ + which];
+      constants_[which] = combination[0];
+      for (Index i = 0; i < features_; ++i) factors_[i][which] = combination[1 + i];
     }
   }
 
@@ -135,40 +139,50 @@ class PanelResidualSums {
     Index blocks = 0;
     rows_.for_each_block(first, end, [&](Index row, Index count) {
       add_block(row, count);
-      if (++blocks % 64 == 0 || row + count == end) end_run(sums);
+      if (++blocks % 32 == 0 || row + count == end) end_run(sums);
     });
   }
 
  private:
   /// `block_` has a row for each feature, then for the constant and the squares.
   [[gnu::noinline]] void add_block(Index first, Index count) {
-    multiply_into({rows_[0], rows_.width()}, count, factors_, weighted_);
+    if (!constants_.empty()) find_residuals(count);
     std::fill(weighted_[count], weighted_[rows_.capacity()], 0.0);
     std::fill(block_[features_], block_[features_ + 2], 0.0);
+    double* __restrict const totals = block_[features_];
+    double* __restrict const squares = block_[features_ + 1];
     for (Index row = 0; row < count; ++row) {
-      double* __restrict const values = weighted_[row];
-      double* __restrict const totals = block_[features_];
-      double* __restrict const squares = block_[features_ + 1];
-      if (of_targets_)
-        std::transform(values, values + count_, rows_[row] + features_, values, std::plus{});
+      double* const weighted = weighted_[row];
+      const double* const residuals = constants_.empty() ? rows_[row] + features_ : weighted;
       const double weight = problem_.weights[first + row];
-      for (Index which = 0; which < count_; ++which) {
-        const double residual = values[which] + constants_[which];
-        values[which] = weight * residual;
-        totals[which] += values[which];
-        squares[which] += values[which] * residual;
+      for (Index which = 0, end = count_; which < end; ++which) {
+        const double residual = residuals[which];
+        weighted[which] = weight * residual;
+        totals[which] += weight * residual;
+        squares[which] += weight * residual * residual;
       }
     }
     multiply_into({rows_[0], 1, rows_.width()}, features_, weighted_, block_);
     run_.add(block_);
   }
 
+  /// Leaves them in `weighted_`.
+  void find_residuals(Index count) {
+    multiply_into({rows_[0], rows_.width()}, count, factors_, weighted_);
+    for (Index row = 0; row < count; ++row) {
+      double* const values = weighted_[row];
+      if (of_targets_)
+        std::transform(values, values + count_, rows_[row] + features_, values, std::plus{});
+      std::transform(values, values + count_, constants_.begin(), values, std::plus{});
+    }
+  }
+
   [[gnu::noinline]] void end_run(ExtendedMatrix& sums) {
     for (Index which = 0; which < count_; ++which) {
-      sums.add(first_ + which, 0, {.high = run_[features_][which]});
-      for (Index i = 0; i < features_; ++i)
-        sums.add(first_ + which, 1 + i, {.high = run_[i][which]});
-      sums.add(first_ + which, features_ + 1, {.high = run_[features_ + 1][which]});
+      const Index line = first_line_ + which;
+      sums.add(line, 0, {.high = run_[features_][which]});
+      for (Index i = 0; i <= features_; ++i)
+        sums.add(line, 1 + i, {.high = run_[i < features_ ? i : i + 1][which]});
     }
     std::fill(run_[0], run_[run_.rows()], 0.0);
     check_interrupt();
@@ -177,9 +191,9 @@ class PanelResidualSums {
   const Regression& problem_;
   ShiftedRows rows_;
   Index features_;
-  bool of_targets_;
-  Index first_;
+  Index first_line_;
   Index count_;
+  bool of_targets_ = true;
   std::vector<double> constants_;
   /// Features by residuals.
   Matrix factors_;

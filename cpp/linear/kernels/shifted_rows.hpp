@@ -66,7 +66,10 @@ class ShiftedRows {
     const Table& targets = problem_.targets;
     const Index offset = problem_.features.columns;
     if (targets.columns > 1) {
-      with_dense_reader(targets, [&](auto& reader) { copy(reader, first, count, offset); });
+      with_dense_reader(targets, [&](auto& reader) {
+        reader.expect_run(first, count, true);
+        copy(reader, first, count, offset);
+      });
     } else {
       with_dense_reader<1>(targets, [&](auto& reader) { copy(reader, first, count, offset); });
     }

@@ -49,15 +49,15 @@ class TileProducts {
   }
 
   /// For sums that do not pair the targets: adds the squares of the tile's targets and their
-  /// products with the other variables. The tile has `count` targets, from `first` on.
-  static void add_targets(const VariableTile& tile, bool extended, Index first, Index count,
+  /// products with the other variables, in extended precision. The tile has `count` targets, from
+  /// `first` on.
+  static void add_targets(const VariableTile& tile, Index first, Index count,
                           ExtendedMatrix& sums) {
     const Index last = sums.columns() - 1;
-    const auto block = extended ? exact_block : plain_block;
     // The block column at `last` stands for the targets' own squares.
     const auto add_blocks = [&](Index j) {
       for (Index top = 0; top < count; top += columns_at_once) {
-        const Block products = block(tile, last + top, j < last ? j : last + top);
+        const Block products = exact_block(tile, last + top, j < last ? j : last + top);
         for (Index row = 0; row < std::min(columns_at_once, count - top); ++row) {
           const Index variable = last + first + top + row;
           if (j >= last) sums.add(variable, last, products[row][row]);

@@ -71,6 +71,8 @@ struct Band {
     const Band band = *this;  // A local copy, which the stores cannot alias.
     for (Index row = 0; row < count; row += double_lanes) {
       const Value* sources[double_lanes];
+      // Vectorised, this would be a masked load through a null selection, which is very slow.
+      MLOPT_UNROLL
       for (Index lane = 0; lane < double_lanes; ++lane)
         sources[lane] = band.start<Value>(row + lane);
       for (Index next = band.first_column; next < band.end_column; next += double_lanes) {

@@ -23,6 +23,9 @@ ROUNDING = 2.0**-53
 ACCEPTED_ERROR = 1e-9
 """A quick route gives way to a surer one if its error estimate is above this."""
 
+_CENTRING_ERROR = 2.0**-80
+"""More than the two subtractions of its mean leave of a constant column, relative to its size."""
+
 _BLOCK_VALUES = 2**20
 _MOST_OUTSIZED = 32
 
@@ -164,11 +167,9 @@ class CentredProblem:
         means = self.means[columns] + self._shift[columns]
         precisions = np.zeros_like(spreads) if penalised else self._precisions[columns]
         sizes = np.hypot(spreads, means * np.sqrt(self._weight))
-        return _mlopt_core.rounding_noise(precisions, sizes, spreads)
+        return _mlopt_core.rounding_noise(precisions.clip(_CENTRING_ERROR), sizes, spreads)
 
     def varying(self, penalised: bool, columns: slice = slice(None)) -> NDArray[np.bool_]:
-        if penalised:
-            return self.squares[columns] > 0
         return self.squares[columns] > self.noise(penalised, columns) ** 2
 
     def scaled_norms(self, coefficients: Array, penalties: Any) -> Array:

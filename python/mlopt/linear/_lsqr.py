@@ -120,20 +120,20 @@ def solve_by_lsqr(
     system = _ScaledSystem(problem, penalty, scales, limit)
     coefficients = system.coefficients(sides)
 
-    # A target need not explore every direction, so the inverse is bounded by a probe's too.
+    # A target need not explore every direction, so a probe must have.
+    is_sure = unit.converged and unit.is_explored
     if not penalty:
-        is_sure = unit.converged and unit.is_explored and not _has_direction_of_noise(unit)
+        is_sure = is_sure and not _has_direction_of_noise(unit)
+    elif len(apart) or not is_sure:
+        is_sure = not system.probe().any()
     else:
-        is_sure = (
-            not system.probe().any()
-            if len(apart) or not unit.converged or not unit.is_explored
-            else True
-        )
         system.inverse = max(
-            system.inverse, min(unit.inverse, scales[varying].max(initial=0) / np.sqrt(penalty))
+            system.inverse, min(unit.inverse, norms[varying].max(initial=0) / np.sqrt(penalty))
         )
     own_errors = system.errors(coefficients, sides)
-    errors = own_errors * np.max(norms[varying] / scales[varying], initial=1.0)
+    # The weak directions lie among the small columns, so the largest ratio would overstate this.
+    ratios = np.append(norms[varying] / scales[varying], 1)
+    errors = own_errors * np.sqrt(np.square(ratios).mean()).clip(1)
     if not penalty:
         errors = np.maximum(errors, unit.errors(coefficients, sides))
         if len(apart):

@@ -91,11 +91,19 @@ class Moments(Stored):
 
     @property
     def n_features(self) -> int:
-        return len(self._filled["precisions"])
+        return self._shape[0]
 
     @property
     def n_targets(self) -> int:
-        return len(self._filled["shift"]) - self.n_features - 1
+        return self._shape[1]
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        state = self._filled
+        n_features, n_variables = np.size(state["precisions"]), np.size(state["shift"])
+        if not 0 < n_features < n_variables - 1 or np.shape(state["high"])[:1] != (n_variables,):
+            raise ValueError("These Moments are damaged: their arrays must agree in shape.")
+        return n_features, n_variables - n_features - 1
 
     @property
     def weight(self) -> float:

@@ -6,12 +6,13 @@ import numpy as np
 
 from mlopt import _mlopt_core
 from mlopt._base.result import Result
-from mlopt.linear._centred import ACCEPTED_ERROR, Array, CentredProblem
+from mlopt.linear._centred import Array, CentredProblem
 from mlopt.linear._conjugate_gradients import solve_by_conjugate_gradients
 from mlopt.linear._dual import solve_dual
 from mlopt.linear._lsqr import solve_by_lsqr
 from mlopt.linear._orthogonal import solve_orthogonally
 from mlopt.linear._problem import (
+    LARGEST_SUCCESSFUL_ERROR,
     AnyProblem,
     Problem,
     by_penalty,
@@ -74,7 +75,7 @@ def solve(
         if is_sparse
         else _solve_wide(centred, penalties)
     )
-    if is_sparse and max_iter is None and not report["error_estimate"] <= ACCEPTED_ERROR:
+    if is_sparse and max_iter is None and not report["error_estimate"] <= LARGEST_SUCCESSFUL_ERROR:
         if n_rows < n_columns and is_small_if_dense(centred):
             report = _solve_wide(centred, penalties)
         elif n_columns <= LARGEST_LAST_RESORT:
