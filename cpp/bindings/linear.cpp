@@ -188,7 +188,7 @@ Array<double> whole_number_sizes(const Rows& rows) {
 Array<double> column_precisions(const Array<double>& of_types, const Array<double>& largest_whole) {
   require(of_types.size() == largest_whole.size(), "Give one value for each column.");
   std::vector<double> found = to_vector(of_types);
-  std::transform(found.begin(), found.end(), largest_whole.data(), found.begin(), column_precision);
+  std::ranges::transform(found, to_vector(largest_whole), found.begin(), column_precision);
   return to_array(found);
 }
 

@@ -190,3 +190,14 @@ def test_large_sparse_tables_with_little_penalty():
     model = Ridge(1e-9).fit(X, X @ np.arange(2100) + 7)
     assert model.result_.method == "conjugate gradients"
     assert exact.relative_error(model.coef_, np.arange(2100.0)) < 1e-8
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("value", [0.0, 2.0])
+@pytest.mark.parametrize("n_rows", [2, 300])
+def test_a_large_sparse_table_of_one_value(n_rows, value, intercept):
+    X = sparse.csr_array(([value], ([0], [3])), shape=(n_rows, 2500))
+    y = np.cos(np.arange(n_rows))
+    model = LinearRegression(fit_intercept=intercept).fit(X, y)
+    expected = (y[0] - intercept * y[1:].mean()) / value if value else 0
+    assert_allclose(model.coef_, expected * (np.arange(2500) == 3), rtol=1e-12)

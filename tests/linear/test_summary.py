@@ -53,6 +53,9 @@ def test_bad_requests():
         model.summary()
     with pytest.raises(ValueError, match="confidence"):
         model.summary(0, confidence=95)
+    model.coef_ = np.ones(7)
+    with pytest.raises(ValueError, match="fitted coef_"):
+        model.summary(0)
 
 
 @pytest.mark.parametrize("constant", ["none", "zeros", "column", "dummies"])

@@ -64,8 +64,8 @@ class _ScaledSystem:
         solution, reason, steps, _, _, norm, condition, *_ = lsqr(matrix, side, **options)
         self.converged &= reason != _ITERATION_LIMIT
         self.iterations = max(self.iterations, steps)
-        if steps:
-            # These are Frobenius norms, which grow with each iteration.
+        if norm:
+            # These are Frobenius norms, which grow with each step. An exact first step gives none.
             self.inverse = max(self.inverse, condition / norm)
             self.condition = max(self.condition, condition / steps)
         return np.asarray(solution)

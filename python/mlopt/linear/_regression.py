@@ -98,6 +98,8 @@ class LinearRegression(PenalisedLeastSquares):
             target = 0
         if target is None or target not in range(moments.n_targets):
             raise ValueError(f"target must be from 0 to {moments.n_targets - 1}, got {target!r}.")
+        if np.atleast_2d(self.coef_).shape != (moments.n_targets, moments.n_features):
+            raise ValueError(f"summary needs the fitted coef_, got shape {np.shape(self.coef_)}.")
         return summarise(
             moments,
             target,
