@@ -162,3 +162,14 @@ def test_in_a_pipeline_and_a_grid_search():
     )
     search = GridSearchCV(pipeline, {"kmeans__n_clusters": [2, 4]}, cv=2).fit(X)
     assert list(search.transform(X).columns) == ["kmeans0", "kmeans1", "kmeans2", "kmeans3"]
+
+
+@pytest.mark.parametrize("method", ["predict", "transform", "score"])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("position", [0, 1])
+def test_centres_that_are_not_finite_are_named(method, bad, position):
+    model = KMeans(2)
+    model.cluster_centers_ = np.eye(2)
+    model.cluster_centers_[position, 0] = bad
+    with pytest.raises(ValueError, match="cluster_centers_ contains NaN or infinity"):
+        getattr(model, method)(np.ones((3, 2)))

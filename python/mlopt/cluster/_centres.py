@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import attribute_values, finite_values
 from mlopt._base.estimator import Estimator
 from mlopt._base.parameters import one_of, whole_number
 from mlopt._base.result import Result
-from mlopt._data import Table, as_floats, weighted_rows
+from mlopt._data import Table, weighted_rows
 from mlopt._providers import DASK, MEMORY, in_memory, provider_of
 from mlopt.cluster._source import Source, inertia_of
 lazy from mlopt.cluster._blocks import total_inertia
@@ -62,7 +62,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if type(centres) is np.ndarray and centres.ndim == 2 and centres.dtype.kind == "f":
             return centres
         self._check_fitted()
-        centres = as_floats("cluster_centers_", self.cluster_centers_)[0]
+        centres = attribute_values("cluster_centers_", self.cluster_centers_)
         if centres.ndim != 2:
             raise ValueError(
                 f"cluster_centers_ must have a row for each centre, got shape {centres.shape}."
@@ -122,21 +122,27 @@ def warn_of_idle_centres(occupied: int, clusters: int) -> None:
 
 
 def _nearest(centres: NDArray[Any], table: Table) -> NDArray[np.int32]:
-    return _mlopt_core.nearest(table.rows, centres)
+    try:
+        return _mlopt_core.nearest(table.rows, centres)
+    except ValueError:
+        finite_values("cluster_centers_", centres)
+        raise
 
 
 def _distances(centres: NDArray[Any], table: Table) -> NDArray[Any]:
     distances = np.empty((table.n_rows, len(centres)), np.result_type(table.dtype, centres))
-    _mlopt_core.distances(table.rows, centres, distances)
+    try:
+        _mlopt_core.distances(table.rows, centres, distances)
+    except ValueError:
+        finite_values("cluster_centers_", centres)
+        raise
     return distances
 
 
 def _checked_centres(init: Any, shape: tuple[int, int]) -> NDArray[Any]:
-    centres, _ = as_floats("init", init.toarray() if sparse.issparse(init) else init)
+    centres = finite_values("init", init)
     if centres.shape != shape:
         raise ValueError(
             f"init must have shape (n_clusters, n_features) = {shape}, got {centres.shape}."
         )
-    if not np.isfinite(centres).all():
-        raise ValueError("init contains NaN or infinity.")
     return centres

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
+from mlopt._base.attributes import finite_values
 from mlopt._base.memory import require_memory
 from mlopt._data import Table, as_table, weighted_rows
 from mlopt._providers import DASK, in_memory, provider_of
@@ -57,6 +58,7 @@ def source_of(X: Any, sample_weight: Any) -> Source:
 
 
 def inertia_of(rows: _mlopt_core.Rows, centres: NDArray[Any]) -> float:
+    finite_values("cluster_centers_", centres)
     return _mlopt_core.inertia(rows, centres, _mlopt_core.nearest(rows, centres))
 
 
