@@ -118,13 +118,9 @@ def classified_rows(
 
 
 def continued_rows(
-    table: Table, y: Any, sample_weight: Any, class_weight: Any, known: Any, given: Any
+    table: Table, y: Any, sample_weight: Any, known: Any, given: Any
 ) -> tuple[NDArray[Any], Codes, WeightedRows]:
-    """The same for `partial_fit`, whose classes are `known` from before or `given`."""
-    if isinstance(class_weight, str):
-        raise ValueError(
-            f"class_weight={class_weight!r} is not supported for partial_fit. Pass a dict."
-        )
+    """For `partial_fit`: classes are `known` from before or `given`, and have no weights."""
     if known is None and given is None:
         raise ValueError("classes must be passed on the first call to partial_fit.")
     classes = known if given is None else encode(label_array(given).ravel())[0]
@@ -138,7 +134,7 @@ def continued_rows(
     if unknown := [label for label in present.tolist() if label not in positions]:
         raise ValueError(f"y has labels that are not in classes: {unknown}.")
     codes = np.array([positions[label] for label in present.tolist()], np.int32)[codes]
-    return (classes, *weigh_classes(table, weighted, classes, codes, class_weight))
+    return classes, codes, weighted
 
 
 def weigh_classes(

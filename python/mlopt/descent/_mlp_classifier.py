@@ -114,7 +114,7 @@ class MLPClassifier(Classifier, NetworkModel):
         X, y, sample_weight = in_memory(X, y, sample_weight)
         table, known = self._table_to_continue(X), known_classes(self)
         lesson = _multilabel(table, y, sample_weight) or _one_label(
-            table, *continued_rows(table, y, sample_weight, None, known, classes)
+            table, *continued_rows(table, y, sample_weight, known, classes)
         )
         return self._train(lesson, hasattr(self, "coefs_"), streaming=True)
 

@@ -132,7 +132,7 @@ class SGDClassifier(PlaneClassifier, StochasticModel):
             raise ValueError(
                 f"class_weight={self.class_weight!r} is not supported for partial_fit. Pass a dict."
             )
-        rows = continued_rows(table, y, sample_weight, None, known_classes(self), classes)
+        rows = continued_rows(table, y, sample_weight, known_classes(self), classes)
         self._partial_fit(self._batch(table, *rows))
         return self
 
