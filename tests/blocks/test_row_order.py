@@ -121,6 +121,10 @@ def test_rows_in_no_certain_order_are_not_paired_with_others():
         (merged[NAMES], merged["y"].compute()),
         (merged[NAMES].compute(), merged["y"]),
         (by_day[NAMES], blocks()["y"]),
+        (
+            blocks().shuffle("key")[NAMES],
+            blocks(ROWS.sort_values("y", ignore_index=True)).shuffle("key")["y"],
+        ),
     ]:
         with pytest.raises(ValueError, match=r"cannot be paired.*same Dask frame"):
             mlopt.SGDRegressor().fit(rows, y)
@@ -128,6 +132,8 @@ def test_rows_in_no_certain_order_are_not_paired_with_others():
 
 def test_rows_that_are_sorted_with_no_ties_are():
     rows, y = blocks().set_index("key")[NAMES], ROWS.sort_values("key")["y"]
+    assert_allclose(LinearRegression().fit(rows, y).coef_, SLOPES)
+    y = blocks(ROWS.sort_values("y", ignore_index=True)).set_index("key")["y"]
     assert_allclose(LinearRegression().fit(rows, y).coef_, SLOPES)
 
 

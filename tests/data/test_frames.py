@@ -3,6 +3,7 @@
 import datetime
 import itertools
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -155,3 +156,49 @@ def test_names_survive_an_unnamed_batch(estimator):
         model.partial_fit(X, y)
     with pytest.raises(ValueError, match="same order"):
         model.partial_fit(pa.record_batch({"b": B, "a": A}), y)
+
+
+def test_lazy_frames_that_vary_apart_are_refused():
+    a = np.random.default_rng(0).normal(size=3000)
+    frame = pl.LazyFrame({"a": a, "y": 2 * a, "key": np.arange(3000)})
+    sampled = frame.filter(pl.int_range(pl.len()).shuffle() < 1000)
+    grouped = frame.group_by("key").mean()
+    for rows, y in [
+        (sampled.select("a"), sampled.select("y")),
+        (grouped.select("a"), grouped.collect()["y"]),
+        (grouped.select("a"), frame.group_by("key").max().select("y")),
+    ]:
+        with pytest.raises(ValueError, match="cannot be paired"):
+            mlopt.LinearRegression().fit(rows, y)
+    seeded = frame.filter(pl.int_range(pl.len()).shuffle(seed=0) < 1000)
+    joined = frame.drop("y").join(grouped.drop("a"), on="key")
+    for rows, y in [
+        *((one.select("a"), one.select("y")) for one in (seeded, sampled.cache(), joined)),
+        (grouped.sort("key").select("a"), 2 * a),
+    ]:
+        assert_allclose(mlopt.LinearRegression().fit(rows, y).coef_, 2)
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_narwhals_frames_and_series(library):
+    frame = nw.from_native(library({"a": A, "b": B}))
+    model = mlopt.LinearRegression().fit(frame, frame["b"])
+    assert_allclose(model.coef_, [0, 1], atol=1e-12)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    assert_allclose(model.partial_fit(frame.lazy(), B).predict(frame), B)
+
+
+@pytest.mark.parametrize("library", [pl.DataFrame, pa.table])
+def test_lists_of_lists(library):
+    assert_array_equal(
+        as_table(library({"a": X.reshape(10, 2, 2, 2).tolist()})).values, X.reshape(10, 8)
+    )
+    with pytest.raises(ValueError, match=r"lists of one length, got \[1, 2\]"):
+        as_table(library({"a": [[[1], [2, 3]]]}))
+
+
+def test_labels_beyond_64_bits():
+    labels = pl.Series([2**100 + int(one > 0) for one in A], dtype=pl.Int128)
+    model = mlopt.SGDClassifier(random_state=0).fit(X, labels)
+    assert model.classes_.tolist() == [2**100, 2**100 + 1]
+    assert model.score(X, labels) > 0.9

@@ -1,5 +1,7 @@
 """A sparse matrix's arrays may have been set to anything, whatever its flags say."""
 
+import dask
+import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given
@@ -63,6 +65,11 @@ def test_every_format_is_checked_before_scipy_reads_it(name, attribute, spoil):
     for method in (mlopt.KMeans(2).fit, model.predict):
         with pytest.raises(ValueError, match="X is a sparse matrix whose indices lie outside"):
             method(matrix)
+    with pytest.raises(ValueError, match="init is a sparse matrix whose indices lie outside"):
+        mlopt.KMeans(6, init=matrix).fit(X)
+    block = da.from_delayed(dask.delayed(lambda: matrix)(), X.shape, meta=sparse.csr_array(X[:0]))
+    with pytest.raises(ValueError, match="block is a sparse matrix whose indices lie outside"):
+        mlopt.MiniBatchKMeans(2).fit(da.concatenate([block, block]))
 
 
 def test_coordinates_repeated_behind_a_flag_are_added():

@@ -18,7 +18,13 @@ from mlopt._data.names import check_names
 from mlopt._data.sparse_matrices import check_structure
 from mlopt._data.targets import one_target, several_targets
 from mlopt._data.validation import Table, as_table, as_targets, dense_values
-from mlopt._data.weights import WeightedRows, check_largest_weight, positive_weights, weighted_rows
+from mlopt._data.weights import (
+    WeightedRows,
+    check_largest_weight,
+    positive_weights,
+    weight_values,
+    weighted_rows,
+)
 
 __all__ = [
     "Codes",
@@ -45,5 +51,6 @@ __all__ = [
     "scored_labels",
     "several_targets",
     "weigh_classes",
+    "weight_values",
     "weighted_rows",
 ]

@@ -71,10 +71,10 @@ def class_labels(y: Any) -> NDArray[Any]:
     """Values of any type. Only Polars has integers that NumPy cannot take."""
     if is_polars_dataframe(y):
         return np.column_stack([class_labels(column) for column in y.iter_columns()])
-    if is_polars_series(y):
-        series = nw.from_native(y, series_only=True)
-        if series.dtype in _WIDE_INTEGERS:
-            return np.asarray(series.cast(nw.Int64))
+    if is_polars_series(y) and nw.from_native(y, series_only=True).dtype in _WIDE_INTEGERS:
+        whole = np.array(y.to_list(), dtype=object)
+        fits = not y.has_nulls() and all(-(2**63) <= one < 2**63 for one in whole)
+        return whole.astype(np.int64) if fits else whole
     return np.asarray(y)
 
 
@@ -216,10 +216,11 @@ def _stacked(series: nw.Series[Any], title: str) -> NDArray[Any]:
     """A row for each array in the series, of NaN if it is missing."""
     present = ~series.is_null().to_numpy()
     arrays: NDArray[Any] = (series if present.all() else series.drop_nulls()).to_numpy()
-    if arrays.ndim == 1:
-        if len(lengths := set(map(len, arrays))) != 1:
+    while arrays.ndim == 1 or isinstance(next(arrays.flat, None), np.ndarray | list):
+        lengths = {0 if one is None else len(one) for one in arrays.flat}
+        if len(lengths) != 1:
             raise ValueError(f"{title} must hold lists of one length, got {sorted(lengths)[:5]}.")
-        arrays = np.stack(list(arrays))
+        arrays = np.stack(list(arrays.flat)).reshape(len(arrays), -1)
     arrays = arrays.reshape(len(arrays), np.prod(arrays.shape[1:]))
     if present.all():
         return arrays

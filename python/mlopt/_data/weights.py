@@ -45,11 +45,9 @@ def positive_weights(
     """`kept` and `weights`, as in `WeightedRows`."""
     if sample_weight is None:
         return None, None
-    weights = dense_values(sample_weight, "sample_weight")
+    weights = weight_values(sample_weight)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
-    elif is_frame(sample_weight) and weights.shape[1:] == (1,):  # A lazy frame has no series.
-        weights = weights[:, 0]
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight must hold one weight for each of the {n_rows} rows of X, "
@@ -67,6 +65,12 @@ def positive_weights(
         return None, weights
     kept = weights > 0
     return kept, weights[kept]
+
+
+def weight_values(sample_weight: Any) -> NDArray[Any]:
+    """A frame of one column counts as that column, since a lazy frame has no series."""
+    weights = dense_values(sample_weight, "sample_weight")
+    return weights[:, 0] if weights.shape[1:] == (1,) and is_frame(sample_weight) else weights
 
 
 def check_largest_weight(largest: float) -> None:

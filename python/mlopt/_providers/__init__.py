@@ -6,11 +6,13 @@ other work starts with `in_memory`. This module imports no provider until it mee
 
 from typing import Any, Protocol
 
+import narwhals as nw
 import numpy as np
-from narwhals.dependencies import get_polars, is_polars_lazyframe
+from narwhals.dependencies import is_polars_lazyframe
 from scipy import sparse
 
 lazy from mlopt._providers.dask import collections as dask_collections
+lazy from mlopt._providers.lazy_polars import collect_together
 
 _USUAL = frozenset(
     [
@@ -61,6 +63,19 @@ class _Dask:
         return dask_collections.template(data)
 
 
+class _Wrapped:
+    """Narwhals' own frames and series. What they wrap may be lazy, so this provider comes first."""
+
+    def holds(self, data: Any) -> bool:
+        return isinstance(data, (nw.DataFrame, nw.LazyFrame, nw.Series))
+
+    def load(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(one.to_native() if self.holds(one) else one for one in arguments)
+
+    def template(self, data: Any) -> Any:
+        return provider_of(native := data.to_native()).template(native)
+
+
 class _LazyPolars:
     """No family has passes for it. Collected apart, X and y of a `group_by` differ in order."""
 
@@ -68,8 +83,7 @@ class _LazyPolars:
         return is_polars_lazyframe(data)
 
     def load(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        collected = iter(get_polars().collect_all(list(filter(self.holds, arguments))))
-        return tuple(next(collected) if self.holds(one) else one for one in arguments)
+        return collect_together(arguments)
 
     def template(self, data: Any) -> Any:
         return data.head(1).collect()
@@ -78,6 +92,7 @@ class _LazyPolars:
 MEMORY: Provider = _Memory()
 DASK: Provider = _Dask()
 _ELSEWHERE: tuple[Provider, ...] = (
+    _Wrapped(),
     DASK,
     _LazyPolars(),
 )

@@ -30,20 +30,29 @@ class Block:
     All else on it is a cache, which stays behind if Dask moves, spills or loses the block.
     """
 
-    def __init__(self, number: int, name: str, X: Any, companions: dict[str, Any]) -> None:
-        self.number, self.name, self.X, self.companions = number, name, X, companions
+    def __init__(
+        self, number: int, name: str, n_columns: int, X: Any, companions: dict[str, Any]
+    ) -> None:
+        self.number, self.name, self.n_columns = number, name, n_columns
+        self.X, self.companions = X, companions
         self.cache: Any = None
         self.lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Block, (self.number, self.name, self.X, self.companions)
+        return Block, (self.number, self.name, self.n_columns, self.X, self.companions)
 
     def __sizeof__(self) -> int:
         return int(sizeof([self.X, *self.companions.values()])) + sys.getsizeof(self.__dict__)
 
     @cached_property
     def table(self) -> Table:
-        return as_table(self.X, self.name)
+        table = as_table(self.X, self.name)
+        if table.n_columns != self.n_columns:
+            raise ValueError(
+                f"{self.name} must have {self.n_columns} columns in every block, "
+                f"got {table.n_columns}."
+            )
+        return table
 
     @cached_property
     def weighted(self) -> WeightedRows:

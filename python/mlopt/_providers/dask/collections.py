@@ -10,10 +10,11 @@ import dask.array as da
 import numpy as np
 from dask.array.dispatch import concatenate_lookup
 from numpy.typing import NDArray
+from scipy import sparse
 lazy from dask.dataframe.dispatch import concat
 lazy from dask.dataframe.utils import make_meta, meta_nonempty
 
-from mlopt._data import Table, as_table, check_shape, dense_values
+from mlopt._data import Table, as_table, check_shape, check_structure, dense_values, weight_values
 from mlopt._providers.dask.block import naming_block, on_one_thread
 from mlopt._providers.dask.pieces import Pieces, pieces_of, with_known_columns, with_whole_rows
 lazy from mlopt._providers.dask.frame_rows import map_frame
@@ -34,20 +35,29 @@ def _whole(blocks: list[Any]) -> Any:
         return blocks[0]
     if hasattr(blocks[0], "iloc"):
         return concat([block for block in blocks if len(block)] or blocks)
+    for block in filter(sparse.issparse, blocks):
+        check_structure(block, "A Dask block")
     richest = max(blocks, key=lambda block: getattr(block, "__array_priority__", 0))
     return concatenate_lookup.dispatch(type(richest))(blocks, axis=0)
 
 
 def template(collection: Any, name: str = "X") -> Any:
-    """Rows of zeros with the collection's columns and types, to validate in its place."""
+    """A row with the collection's columns and types, to validate in its place."""
     if isinstance(collection, da.Array):
         return np.zeros((1, *with_known_columns(collection).shape[1:]), collection.dtype)
     if not type(collection).__module__.startswith("dask.dataframe."):
         raise TypeError(
             f"{name} must be a Dask array or data frame, got {type(collection).__name__}."
         )
-
-    return meta_nonempty(make_meta(collection)).iloc[:1]
+    meta = make_meta(collection)
+    dtypes = meta.dtypes if meta.ndim > 1 else [meta.dtype]
+    # Only the data tell what a column of objects holds, or how long its lists are.
+    if any(dtype.type in (np.object_, list) for dtype in dtypes):
+        (pieces,) = pieces_of([collection])
+        assert pieces is not None
+        first_rows = (block[:1].compute() for block in pieces.delayed)
+        return next(filter(len, first_rows), meta)
+    return meta_nonempty(meta)[:1]
 
 
 def template_table(collection: Any, name: str = "X") -> Table:
@@ -60,7 +70,7 @@ class Companion:
     """y or the weights, in Dask or in memory, to be cut where X is."""
 
     def __init__(self, data: Any, pieces: Pieces | None, name: str) -> None:
-        self._name, self._data = name, pieces or dense_values(data, name)
+        self._name, self._data = name, pieces or _values_of(data, name)
 
     def cut_like(self, X: Pieces, guess: bool) -> list[Any]:
         """With `guess`, blocks of unknown length are paired off unread."""
@@ -113,6 +123,10 @@ def _on_block(
         return compute(as_table(block)).astype(empty.dtype, copy=False) if block.shape[0] else empty
 
 
+def _values_of(data: Any, name: str) -> NDArray[Any]:
+    return weight_values(data) if name == "sample_weight" else dense_values(data, name)
+
+
 def _joined(pieces: list[Any], rows: slice, name: str) -> NDArray[Any]:
-    values = [dense_values(piece, name) for piece in pieces]
+    values = [_values_of(piece, name) for piece in pieces]
     return (values[0] if len(values) == 1 else np.concatenate(values))[rows]

@@ -26,8 +26,9 @@ class Pieces:
         self.collection, self._graph, self._keys = collection, graph, keys
         self.shuffles = shuffles_in(graph) and shuffles_in(cull(dict(graph), keys)[0])
         self.delayed = _delayed(in_source_order(graph) if self.shuffles else graph, keys)
+        self.is_array = isinstance(collection, da.Array)
         self.known_lengths: list[int] | None = None
-        if isinstance(collection, da.Array) and not math.isnan(collection.shape[0]):
+        if self.is_array and not math.isnan(collection.shape[0]):
             self.known_lengths = list(collection.chunks[0])
 
     def lengths(self) -> list[int]:
@@ -137,9 +138,11 @@ def _check_paired(first: Pieces | None, second: Pieces | None) -> None:
         for mine, theirs in (shuffles, shuffles[::-1])
     ]
     # Arrays that were taken from one frame each have a copy of its shuffles, for their own columns.
+    # Frames are planned together, so theirs are not copies.
     if (
         first
         and second
+        and (first.is_array or second.is_array or not on_disk(own[0]))
         and sorted(own[0].values()) == sorted(own[1].values())
         and (not own[0] or first.lengths() == second.lengths())
     ):

@@ -120,7 +120,11 @@ class BlockTable:
         cuts = {title: one.cut_like(pieces, guess) for title, one in self._companions.items()}
         self._blocks = [
             dask.delayed(Block)(
-                number, self._name, X, {title: cuts[title][number] for title in cuts}
+                number,
+                self._name,
+                self.template.n_columns,
+                X,
+                {title: cuts[title][number] for title in cuts},
             )
             for number, X in enumerate(pieces.delayed)
         ]
