@@ -268,7 +268,7 @@ def uses(model, rows, y):
         yield lambda: model.partial_fit(rows, y).predict(rows)
 
 
-@pytest.mark.parametrize("estimator", SPOILABLE[2:], ids=estimators.name)
+@pytest.mark.parametrize("estimator", SPOILABLE, ids=estimators.name)
 def test_a_spoiled_public_attribute_gives_finite_values_or_is_named(estimator):
     model, rows, y = small_problem(estimator)
     refusals = []
