@@ -236,3 +236,13 @@ def test_check_kkt_accepts_a_zero_with_rounding_noise():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         minimize(**{"fun": np.sum, "x0": [1, 2]} | arguments)
+
+
+@pytest.mark.parametrize("row", [[0.0, 1, 0], [[0.0, 1, 0]]])
+def test_a_sparse_jacobian_is_checked_before_it_is_read(row):
+    jacobian = sparse.csr_array(np.array(row))
+    constraint = {"type": "ineq", "fun": lambda x: x[1] - 2, "jac": lambda x: jacobian}
+    assert_allclose(minimize(SQUARES, [3, 3, 3], constraints=constraint).x, [0, 2, 0], atol=1e-9)
+    jacobian.indices[0] = 10**8
+    with pytest.raises(ValueError, match="indices lie outside its shape"):
+        minimize(SQUARES, [3, 3, 3], constraints=constraint)

@@ -30,8 +30,8 @@ def sparse_rows(X: Any, name: str) -> tuple[Any, Rows]:
 
 
 def check_structure(X: Any, name: str) -> None:
-    """Refuse a two-dimensional matrix, of any format, whose arrays do not fit its shape."""
-    n_rows, n_columns = X.shape
+    """Refuse a vector or matrix, of any format, whose arrays do not fit its shape."""
+    n_rows, n_columns = (1, *X.shape)[-2:]
     match X.format:
         case "csr":
             sound = _is_compressed(X, n_rows, n_columns, 1)
@@ -42,7 +42,7 @@ def check_structure(X: Any, name: str) -> None:
             tiles = height * width > 0 and n_rows % height == n_columns % width == 0
             sound = tiles and _is_compressed(X, n_rows // height, n_columns // width, 3)
         case "coo":
-            sound = len(X.coords) == 2 and all(
+            sound = len(X.coords) == X.ndim and all(
                 indices.shape == X.data.shape and _are_below(indices, size)
                 for indices, size in zip(X.coords, X.shape, strict=True)
             )

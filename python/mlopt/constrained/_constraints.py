@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
-from mlopt._data import as_floats
+from mlopt._data import as_floats, check_structure
 from mlopt._derivatives import as_derivative
 from mlopt._functions import Array, require_callable
 from mlopt.objectives import Objective
@@ -92,4 +92,7 @@ def _sides(name: str, sides: tuple[Any, Any], count: int) -> tuple[Array, Array]
 
 
 def _dense(matrix: Any) -> Any:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    if not sparse.issparse(matrix):
+        return matrix
+    check_structure(matrix, "A constraint's A or jac")
+    return matrix.toarray()
