@@ -28,13 +28,18 @@ if(MLOPT_WERROR)
   add_compile_options(-Werror)
 endif()
 
-# The hot loops are unrolled in the source, so -O3 adds only compile time. At -O2, GCC needs telling
-# to vectorise loops of unknown length. Its garbage collector waits for a gigabyte (in kB).
-add_compile_options(
-  $<$<CONFIG:Release>:-O2>
-  "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>"
-  $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>
-)
+# The hot loops are inlined and mostly vectorised in the source, so little of -O3 repays its compile
+# time. For GCC, these are the parts that do.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  add_compile_options(-O2)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(-fvect-cost-model=dynamic --param=vect-epilogues-nomask=0)
+    set(loop_options -fpeel-loops -funswitch-loops)
+    # These save compile time only. The last collects no garbage below a gigabyte.
+    add_compile_options(-fno-inline-functions -fno-partial-inlining -fno-ipa-icf
+                        --param=ggc-min-heapsize=1000000)
+  endif()
+endif()
 
 # Adds the sources that match some patterns to the extension, as one translation unit.
 function(add_unit name)
@@ -52,22 +57,22 @@ target_link_libraries(_mlopt_core PRIVATE Threads::Threads)
 # Extended precision depends on each product and sum being rounded as written.
 set(as_written -ffp-contract=off)
 
+set(drivers cpp/cluster cpp/core cpp/descent cpp/search cpp/svm)
+list(TRANSFORM drivers APPEND /kernels/*.cpp OUTPUT_VARIABLE kernels)
+list(TRANSFORM drivers APPEND /*.cpp)
+
 # The kernels are compiled once for each level. cpp/core/simd.hpp enables the instructions.
 set(levels BASELINE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND levels AVX2 AVX512)
 endif()
-set(families cluster core descent search svm)
-list(TRANSFORM families REPLACE ".+" "cpp/\\0/kernels/*.cpp" OUTPUT_VARIABLE kernels)
 foreach(level IN LISTS levels)
-  add_unit(kernels_${level} SOURCES ${kernels} OPTIONS -DMLOPT_LEVEL_${level})
+  add_unit(kernels_${level} SOURCES ${kernels} OPTIONS -DMLOPT_LEVEL_${level} ${loop_options})
   add_unit(linear_kernels_${level}
-    SOURCES cpp/linear/kernels/*.cpp OPTIONS -DMLOPT_LEVEL_${level} ${as_written})
+    SOURCES cpp/linear/kernels/*.cpp OPTIONS -DMLOPT_LEVEL_${level} ${loop_options} ${as_written})
 endforeach()
 
-foreach(family IN LISTS families)
-  add_unit(${family} SOURCES cpp/${family}/*.cpp)
-endforeach()
+add_unit(drivers SOURCES ${drivers})
 add_unit(linear SOURCES cpp/linear/*.cpp OPTIONS ${as_written})
 
 # The bindings only convert arguments. They come last, because the linker keeps the first copy of

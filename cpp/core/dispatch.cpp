@@ -25,7 +25,7 @@ Level fastest_level() noexcept {
   return Level::baseline;
 }
 
-std::atomic<Level> level{fastest_level()};
+std::atomic<Level> chosen_level{fastest_level()};
 
 }  // namespace
 
@@ -41,10 +41,10 @@ void set_level(const std::string& name) {
     for (const std::string& available : names) message += " " + available;
     throw std::invalid_argument(message);
   }
-  level = static_cast<Level>(found - names.begin());
+  chosen_level = static_cast<Level>(found - names.begin());
 }
 
-Level current_level() { return level; }
+Level current_level() { return chosen_level; }
 
 std::string current_level_name() { return level_names[static_cast<int>(current_level())]; }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <vector>
 
 #include "core/page_allocator.hpp"
@@ -14,9 +13,8 @@ namespace mlopt {
 class Matrix {
  public:
   Matrix() = default;
-  Matrix(Index rows, Index columns) : rows_(rows), columns_(columns), values_(rows * columns) {}
-  Matrix(Index rows, Index columns, const double* values)
-      : rows_(rows), columns_(columns), values_(values, values + (rows * columns)) {}
+  Matrix(Index rows, Index columns);
+  Matrix(Index rows, Index columns, const double* values);
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index columns() const { return columns_; }
@@ -25,23 +23,14 @@ class Matrix {
   const double* operator[](Index row) const { return values_.data() + (row * columns_); }
 
   /// Keeps the leading rows; new ones are zero.
-  void resize(Index rows) {
-    rows_ = rows;
-    values_.reserve(rows * columns_);
-    values_.resize(rows * columns_);
-  }
+  void resize(Index rows);
 
   void set_row(Index row, const double* values) { std::copy_n(values, columns_, (*this)[row]); }
 
   /// Adds a matrix of the same shape.
-  void add(const Matrix& other) {
-    std::ranges::transform(values_, other.values_, values_.begin(), std::plus{});
-  }
+  void add(const Matrix& other);
 
-  void append(const Matrix& other) {
-    rows_ += other.rows_;
-    values_.insert(values_.end(), other.values_.begin(), other.values_.end());
-  }
+  void append(const Matrix& other);
 
   [[nodiscard]] Table table() const {
     return {.values = values_.data(),

@@ -1,6 +1,8 @@
 // A register-tiled matrix product, for operands that are already in cache.
 #pragma once
 
+#include <limits>
+
 #include "core/simd.hpp"
 
 MLOPT_KERNELS_BEGIN
@@ -22,6 +24,15 @@ struct Padded {
   Padded(const Value* start, Index between_rows) : values(start), row_stride(between_rows) {}
 
   const Value* values;
+  Index row_stride;
+};
+
+/// The result: row-major, with rows that can be written up to a whole number of vectors.
+template <class Value>
+struct PaddedResult {
+  PaddedResult(Value* start, Index between_rows) : values(start), row_stride(between_rows) {}
+
+  Value* values;
   Index row_stride;
 };
 
@@ -71,7 +82,8 @@ MLOPT_INLINE void multiply_strip(Strided<Value> left, Padded<Value> right, Produ
 
 }  // namespace product_detail
 
-/// Calls `take(row, column, vector)` with each vector of the product, the last one padded.
+/// Calls `take(row, column, vector)` with each vector of the product, the last one padded. Each
+/// `Take` compiles every tile again, so prefer the functions below.
 template <class Value, class Take>
 [[gnu::noinline]] void multiply(Strided<Value> left, Padded<Value> right, ProductShape shape,
                                 const Take take) {
@@ -91,5 +103,15 @@ template <class Value, class Take>
     multiply_strip<6, 2>(left, right, shape, 0, column, take);
   if (column < shape.columns) multiply_strip<8, 1>(left, right, shape, 0, column, take);
 }
+
+/// Writes the product, with entries below `floor` raised to it. For float and double.
+template <class Value>
+void write_product(Strided<Value> left, Padded<Value> right, ProductShape shape,
+                   PaddedResult<Value> result,
+                   Value floor = -std::numeric_limits<Value>::infinity());
+
+/// Adds `factor` times the product of the transpose of `left` with `right`.
+void add_transposed_product(Padded<double> left, Padded<double> right, ProductShape shape,
+                            PaddedResult<double> result, double factor = 1);
 
 MLOPT_KERNELS_END

@@ -44,6 +44,8 @@ struct Products {
 
 template <class Value>
 struct DenseRow {
+  static constexpr bool sparse = false;
+
   const Value* values;
   Index columns;
 
@@ -126,16 +128,31 @@ inline double squared_norm(const double* values, Index columns) {
   return DenseRow<double>{.values = values, .columns = columns}.squared_norm();
 }
 
+/// Adds to `total` the squares of a point's coordinates outside `count` sorted columns.
+[[gnu::noinline]] inline double add_other_columns(double total, const double* point,
+                                                  const std::int32_t* indices, Index count,
+                                                  Index columns) {
+  Index next = 0;
+  for (Index entry = 0; entry <= count; ++entry) {
+    const Index column = entry < count ? indices[entry] : columns;
+    total += squared_norm(point + next, column - next);
+    next = column + 1;
+  }
+  return total;
+}
+
 /// The same operations at a cost per non-zero. Its anchor is always the origin, since any other
 /// would make the difference dense.
 template <class Value>
 struct SparseRow {
+  static constexpr bool sparse = true;
+
   const Value* values;
   const std::int32_t* indices;
   Index count;
   Index columns;
 
-  [[nodiscard]] double squared_distance(Point point) const {
+  [[nodiscard]] MLOPT_INLINE double squared_distance(Point point) const {
     double stored = 0;
     double covered = 0;
     for_each([&](Index column, double value) {
@@ -145,13 +162,8 @@ struct SparseRow {
     });
     const double distance = stored + (point.squared_norm - covered);
     if (distance >= 0x1p-8 * point.squared_norm) return distance;
-    // The subtraction has cancelled too many digits: add up the other columns directly.
-    Index next = 0;
-    for_each([&](Index column, double) {
-      stored += MLOPT_LEVEL::squared_norm(point.values + next, column - next);
-      next = column + 1;
-    });
-    return stored + MLOPT_LEVEL::squared_norm(point.values + next, columns - next);
+    // The subtraction has cancelled too many digits.
+    return add_other_columns(stored, point.values, indices, count, columns);
   }
 
   [[nodiscard]] double squared_norm() const {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -52,7 +51,7 @@ class DenseReader {
   }
 
   /// When rows are read in sequence, takes many at once, so that each cache line is fetched once.
-  void gather_from(Index row) {
+  [[gnu::noinline]] void gather_from(Index row) {
     const Index wanted = row == end_ ? std::min(4 * (end_ - first_), most) : 1;
     gather(row, std::clamp<Index>(std::min(wanted, 65536 / columns()), 1, table_.rows - row), true);
   }
@@ -188,25 +187,46 @@ auto with_unrolled_reader(const Table& table, const Action& action) {
   }
 }
 
+class AnyReader;
+
+/// The operations of `DenseRow` and `SparseRow` on a row of either kind.
+struct AnyRow {
+  AnyReader& reader;
+  Index number;
+
+  [[nodiscard]] double squared_distance(Point point) const;
+  double add_to(double* sums, double weight, const double* anchor) const;
+  [[nodiscard]] Products products(const double* vector, const double* anchor) const;
+};
+
+/// Reads any table, at the cost of a call for each operation. `with_reader` compiles its action
+/// four times, which only a loop over most of the rows repays.
+class AnyReader {
+ public:
+  explicit AnyReader(const Table& table);
+
+  AnyRow operator[](Index row) { return {.reader = *this, .number = row}; }
+  void prefetch(Index row);
+
+ private:
+  friend AnyRow;
+
+  template <class Action>
+  MLOPT_INLINE auto with_typed(const Action& action) {
+    if (table_.sparse()) return with_sparse_reader(table_, action);
+    return table_.single_precision ? action(floats_) : action(doubles_);
+  }
+
+  Table table_;
+  DenseReader<float> floats_;
+  DenseReader<double> doubles_;
+};
+
 /// Writes a row out as dense float64.
-inline void copy_row(const Table& table, Index row, double* target) {
-  if (table.sparse()) std::fill_n(target, table.columns, 0.0);
-  with_reader(table, [&](auto& reader) {
-    reader[row].for_each([&](Index column, double value) { target[column] = value; });
-  });
-}
+void copy_row(const Table& table, Index row, double* target);
 
 /// Names the first NaN or infinity in a range of rows. Passes call it when a result looks wrong,
 /// so that clean data pays for no check.
-inline void require_finite(const Table& table, Index first, Index end) {
-  with_reader(table, [&](auto& reader) {
-    for (Index row = first; row < end; ++row) {
-      reader[row].for_each([&](Index column, double value) {
-        if (!std::isfinite(value))
-          reject_non_finite(table.name, value, table.stored_row(row), column);
-      });
-    }
-  });
-}
+[[gnu::cold]] void require_finite(const Table& table, Index first, Index end);
 
 MLOPT_KERNELS_END

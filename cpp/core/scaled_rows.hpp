@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -25,17 +26,17 @@ class ScaledRows {
     tails_.resize(capacity);
   }
 
-  /// Loads `runs` runs of `length` rows, which begin at `start(run)` and may meet the table's end
-  /// only if there is one. Their rows are interleaved, so that neighbours come from different runs.
-  template <class Start>
-  void load_runs(const Table& table, const Layout& layout, Index runs, Index length,
-                 const Start& start) {
+  /// Loads runs of `length` rows. Their rows are interleaved, so that neighbours come from
+  /// different runs.
+  [[gnu::noinline]] void load_runs(const Table& table, const Layout& layout,
+                                   std::span<const Index> starts, Index length) {
+    const Index runs = std::ssize(starts);
     count_ = runs * length;
     used_ = 0;
     with_reader(table, [&](auto& reader) {
       for (Index run = 0; run < runs; ++run) {
-        if (length == 1 && run + 8 < runs) reader.prefetch(start(run + 8));
-        const Index first = start(run);
+        if (length == 1 && run + 8 < runs) reader.prefetch(starts[run + 8]);
+        const Index first = starts[run];
         reader.expect_run(first, length, runs == 1);
         for (Index i = 0; i < length; ++i) {
           const auto row = reader[first + i];
@@ -48,7 +49,7 @@ class ScaledRows {
   }
 
   void load(const Table& table, const Layout& layout, Index first, Index count) {
-    load_runs(table, layout, 1, count, [first](Index) { return first; });
+    load_runs(table, layout, {&first, 1}, count);
   }
 
   [[nodiscard]] Index size() const { return count_; }

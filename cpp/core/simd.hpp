@@ -14,8 +14,10 @@
 
 #include "core/table.hpp"
 
-#ifdef __x86_64__
+#if defined(MLOPT_LEVEL_AVX2) || defined(MLOPT_LEVEL_AVX512)
 #include <immintrin.h>
+#elif defined(__x86_64__)
+#include <emmintrin.h>
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #else
@@ -88,11 +90,15 @@ using Words = Vector<std::uint32_t>;
 /// One bit for each lane, lowest lane first.
 using LaneBits = std::uint32_t;
 
+/// A value at any address, in storage of any type. GCC splits a `memcpy` of a vector into halves.
+template <class AnyVector>
+struct Unaligned {
+  using Type [[gnu::aligned(1), gnu::may_alias]] = AnyVector;
+};
+
 template <class Value, int Count = lanes_of<Value>>
 MLOPT_INLINE Vector<Value, Count> load(const Value* source) {
-  Vector<Value, Count> vector;
-  std::memcpy(&vector, source, sizeof(vector));
-  return vector;
+  return *reinterpret_cast<const typename Unaligned<Vector<Value, Count>>::Type*>(source);
 }
 
 /// A load that stays in a register. GCC would otherwise repeat it as an operand of each use.
@@ -107,7 +113,7 @@ MLOPT_INLINE Vector<Value> load_once(const Value* source) {
 
 template <class Value, class AnyVector>
 MLOPT_INLINE void store(Value* target, AnyVector vector) {
-  std::memcpy(target, &vector, sizeof(vector));
+  *reinterpret_cast<typename Unaligned<AnyVector>::Type*>(target) = vector;
 }
 
 template <class Value>

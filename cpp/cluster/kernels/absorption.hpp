@@ -57,8 +57,7 @@ inline Absorbed absorb(const Table& table, Weights weights, const std::int32_t* 
         const Index i = labels[number] - first;
         const Point centre{.values = clusters.means[first + i], .squared_norm = norms[i]};
         const double square = row.add_to(offsets[i], weights[number], centre.values);
-        own[i].inertia +=
-            weights[number] * (table.sparse() ? row.squared_distance(centre) : square);
+        own[i].inertia += weights[number] * (row.sparse ? row.squared_distance(centre) : square);
         own[i].weight += weights[number];
       }
     });

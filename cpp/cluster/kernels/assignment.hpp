@@ -12,11 +12,10 @@
 
 MLOPT_KERNELS_BEGIN
 
-template <class Filter>
 class Assignment {
  public:
   /// The lower bounds may take `bound_bytes` for each row.
-  Assignment(PackedRows<Filter>& rows, Index bound_bytes)
+  Assignment(PackedRows& rows, Index bound_bytes)
       : rows_(rows), tiles_(rows.tiles()), bound_bytes_(bound_bytes), moves_(tiles_) {}
 
   [[nodiscard]] std::int32_t* labels() const { return labels_.data(); }
@@ -32,10 +31,10 @@ class Assignment {
   }
 
   /// Relabels the rows. Each move's `other` is the old label, or -1 for none.
-  void assign(const Matrix& centres) { search<false>(centres, nullptr); }
+  void assign(const Matrix& centres) { search(centres, nullptr); }
 
   /// Leaves the labels alone. Each move's `other` is where Hartigan's rule would send the row.
-  void propose(const Matrix& means, const Index* counts) { search<true>(means, counts); }
+  void propose(const Matrix& means, const Index* counts) { search(means, counts); }
 
  private:
   /// More groups prune more, but each costs a bound per row in every pass, and memory.
@@ -49,7 +48,7 @@ class Assignment {
     const Index affordable = (bound_bytes_ - (excess / tiles_.total)) / 4;
     const Index groups =
         std::clamp<Index>(std::llround(balanced), 1, std::max<Index>(affordable, 8));
-    int bits = Filter::least_group_bits(rows_.table());
+    int bits = rows_.least_group_bits();
     while (divide_up(centres, Index{1} << bits) > groups) ++bits;
     return bits;
   }
@@ -69,18 +68,16 @@ class Assignment {
     if (fresh_) {
       if (centres.rows() > centres_.rows()) centres_ = {};  // Frees the old before taking more.
       centres_ = centres;
-      targets_.reset(Grouping::by_position(centres, group_bits(centres.rows())), centres_,
-                     rows_.frame());
+      targets_.reset(Grouping::by_position(centres, group_bits(centres.rows())), centres_, rows_);
       lower_.reserve(padded_rows * targets_.grouping.groups());
     }
-    if (!fresh_ || counts != nullptr) targets_.advance(centres_, centres, rows_.frame(), counts);
+    if (!fresh_ || counts != nullptr) targets_.advance(centres_, centres, rows_, counts);
   }
 
   [[nodiscard]] Index stride() const {
     return std::min(tiles_.size, round_up(tiles_.total, lanes));
   }
 
-  template <bool Hartigan>
   void search(const Matrix& centres, const Index* counts) {
     prepare(centres, counts);
     const ExactCentres exact(centres_, rows_.table());
@@ -93,29 +90,29 @@ class Assignment {
                               .lower = lower_.data() + (first * groups),
                               .stride = stride()};
       SearchScratch& scratch = scratch_[worker];
-      TileSearch<Filter, Hartigan> search(rows_, targets_, exact, tile, bounds, scratch);
-      record<Hartigan>(tile, search.run(fresh_, worker), scratch.winning_slots.data(), bounds);
+      TileSearch search(rows_, targets_, exact, tile, bounds, scratch);
+      record(tile, search.run(fresh_, worker), scratch.winning_slots.data(), bounds);
     });
     fresh_ = false;
   }
 
-  template <bool Hartigan>
   void record(Index tile, std::span<const Offset> searched, const std::int32_t* winning_slots,
               TileBounds bounds) {
     const Grouping& grouping = targets_.grouping;
     const Index* centre_of = grouping.centre_of.data();
     std::int32_t* labels = labels_.data() + tiles_.first(tile);
     Move* const moves = moves_.room(tile);
+    const bool hartigan = targets_.hartigan;
     Index count = 0;
     for (const Offset row : searched) {
       const auto winner = static_cast<std::int32_t>(centre_of[winning_slots[row]]);
       const std::int32_t label = labels[row];
       if (winner == label) continue;
-      moves[count++] = {.other = Hartigan ? winner : label, .row = row};
-      if constexpr (!Hartigan) labels[row] = winner;
+      moves[count++] = {.other = hartigan ? winner : label, .row = row};
+      if (!hartigan) labels[row] = winner;
     }
     moves_.set_count(tile, count);
-    if constexpr (Hartigan) {
+    if (hartigan) {
       // Whichever of the two clusters the row ends in, these bounds hold.
       for (const Move move : moves_.of(tile)) {
         bounds.upper[move.row] = infinity;
@@ -125,11 +122,11 @@ class Assignment {
     }
   }
 
-  PackedRows<Filter>& rows_;
+  PackedRows& rows_;
   Blocks tiles_;
   Index bound_bytes_;
   Matrix centres_;
-  Targets<Filter> targets_;
+  Targets targets_;
   Buffer<std::int32_t> labels_;
   Buffer<float> upper_;
   Buffer<float> lower_;

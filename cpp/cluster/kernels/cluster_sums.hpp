@@ -63,9 +63,12 @@ class ClusterSums {
         moves.for_each(stripes.first(stripe), stripes.end(stripe), reader,
                        [&](Index row, Index from) MLOPT_INLINE_LAMBDA {
                          const Index to = labels[row];
-                         if (from >= lowest && from < end)
-                           remove(sums, from, reader[row], weights_[row]);
-                         if (to >= lowest && to < end) add(sums, to, reader[row], weights_[row]);
+                         const bool leaves = from >= lowest && from < end;
+                         const bool joins = to >= lowest && to < end;
+                         if (!leaves && !joins) return;
+                         const auto values = reader[row];
+                         if (leaves) remove(sums, from, values, weights_[row]);
+                         if (joins) add(sums, to, values, weights_[row]);
                        });
       });
     });
@@ -76,12 +79,11 @@ class ClusterSums {
   /// Makes each proposed move that lowers the inertia, given the moves before it.
   void move_singly(const Moves& proposals, std::int32_t* labels) {
     summary_.moved = 0;
-    with_reader(table_, [&](auto& reader) {
-      proposals.for_each(0, proposals.tiles().count(), reader, [&](Index row, std::int32_t to) {
-        if (!try_move(reader[row], weights_[row], labels[row], to)) return;
-        labels[row] = to;
-        ++summary_.moved;
-      });
+    AnyReader reader(table_);
+    proposals.for_each(0, proposals.tiles().count(), reader, [&](Index row, std::int32_t to) {
+      if (!try_move(reader[row], weights_[row], labels[row], to)) return;
+      labels[row] = to;
+      ++summary_.moved;
     });
     summarise(labels);
   }
@@ -131,8 +133,7 @@ class ClusterSums {
     totals.changed = true;
   }
 
-  template <class Row>
-  bool try_move(Row row, double weight, Index from, Index to) {
+  bool try_move(AnyRow row, double weight, Index from, Index to) {
     Totals& source = sums_.totals[from];
     Totals& target = sums_.totals[to];
     if (source.count < 2 || target.count < 1 || source.weight - weight < 1e-6 * source.weight)
@@ -249,19 +250,18 @@ class ClusterSums {
   void sum_again(const std::vector<std::uint8_t>& worn, const std::int32_t* labels) {
     std::vector<std::uint8_t> anchored(worn.size());
     std::vector<double> first_row(table_.columns);
-    with_reader(table_, [&](auto& reader) {
-      for (Index row = 0; row < table_.rows; ++row) {
-        const Index cluster = labels[row];
-        if (worn[cluster] == 0) continue;
-        if (anchored[cluster] == 0) {
-          copy_row(table_, row, first_row.data());
-          clear(cluster, first_row.data());
-          anchored[cluster] = 1;
-        }
-        add(sums_, cluster, reader[row], weights_[row]);
-        if (sums_.totals[cluster].count % 1024 == 0) check_interrupt();
+    AnyReader reader(table_);
+    for (Index row = 0; row < table_.rows; ++row) {
+      const Index cluster = labels[row];
+      if (worn[cluster] == 0) continue;
+      if (anchored[cluster] == 0) {
+        copy_row(table_, row, first_row.data());
+        clear(cluster, first_row.data());
+        anchored[cluster] = 1;
       }
-    });
+      add(sums_, cluster, reader[row], weights_[row]);
+      if (sums_.totals[cluster].count % 1024 == 0) check_interrupt();
+    }
     for (Index cluster = 0; cluster < std::ssize(worn); ++cluster) {
       if (worn[cluster] != 0) describe(cluster);
     }

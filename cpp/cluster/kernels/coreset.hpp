@@ -29,19 +29,21 @@ inline Sample coreset(const Table& table, Weights weights, const Matrix& centres
   const double per_inertia = inertia > 0 ? half / inertia : 0;
 
   const ExactCentres exact(centres, table);
-  const Blocks blocks{.total = table.rows, .size = 2048};
+  constexpr Index block_size = 2048;
+  const Blocks blocks{.total = table.rows, .size = block_size};
   std::vector<std::vector<std::pair<Index, double>>> drawn(blocks.count());
   const auto cycles = static_cast<double>(table.rows * (8 + table.values_per_row()));
   parallel_for(blocks.count(), cycles, [&](Index block, int) {
     Random random(Random(seed + block).next());
-    with_unrolled_reader(table, [&](auto& reader) {
-      for (Index row = blocks.first(block), end = blocks.end(block); row < end; ++row) {
-        const double distance = reader[row].squared_distance(exact[labels[row]]);
-        const double chance = weights[row] * ((distance * per_inertia) + per_weight[labels[row]]);
-        if (random.uniform() < chance)
-          drawn[block].emplace_back(row, weights[row] / std::min(chance, 1.0));
-      }
-    });
+    const Index first = blocks.first(block);
+    double distances[block_size];
+    measure_labelled(table, exact, labels, first, blocks.length(block), distances);
+    for (Index row = first, end = blocks.end(block); row < end; ++row) {
+      const double chance =
+          weights[row] * ((distances[row - first] * per_inertia) + per_weight[labels[row]]);
+      if (random.uniform() < chance)
+        drawn[block].emplace_back(row, weights[row] / std::min(chance, 1.0));
+    }
   });
   Sample sample;
   for (const auto& part : drawn) {

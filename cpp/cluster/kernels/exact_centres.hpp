@@ -1,6 +1,7 @@
 // Centres as the exact float64 arithmetic needs them.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "core/matrix.hpp"
@@ -31,5 +32,15 @@ class ExactCentres {
   const Matrix& centres_;
   std::vector<double> squared_norms_;
 };
+
+/// Writes the squared distances from `count` rows to the centres that their labels name.
+[[gnu::noinline]] inline void measure_labelled(const Table& table, const ExactCentres& centres,
+                                               const std::int32_t* labels, Index first, Index count,
+                                               double* distances) {
+  with_unrolled_reader(table, [=, &centres](auto& reader) {
+    for (Index i = 0; i < count; ++i)
+      distances[i] = reader[first + i].squared_distance(centres[labels[first + i]]);
+  });
+}
 
 MLOPT_KERNELS_END

@@ -98,18 +98,17 @@ struct Frame {
   /// Each row's distance from the origin.
   [[nodiscard]] std::vector<double> reaches_of(const Table& sample) const {
     std::vector<double> reaches(sample.rows);
-    const Point point{.values = origin.data(), .squared_norm = 0};
-    with_reader(sample, [&](auto& reader) {
-      for (Index i = 0; i < sample.rows; ++i) {
-        const auto row = reader[i];
-        reaches[i] = std::sqrt(row.products(point.values, point.values).squared_length);
-        if (!std::isfinite(reaches[i])) require_finite(sample, 0, sample.rows);
-        if (reaches[i] > 0) continue;
-        row.for_each([&](Index column, double value) {  // The squares may have underflowed.
-          reaches[i] = std::max(reaches[i], std::abs(value - origin[column]));
-        });
-      }
-    });
+    AnyReader reader(sample);
+    std::vector<double> row;
+    for (Index i = 0; i < sample.rows; ++i) {
+      reaches[i] = std::sqrt(reader[i].products(origin.data(), origin.data()).squared_length);
+      if (!std::isfinite(reaches[i])) require_finite(sample, 0, sample.rows);
+      if (reaches[i] > 0) continue;
+      row.resize(sample.columns);  // The squares may have underflowed.
+      copy_row(sample, i, row.data());
+      for (Index column = 0; column < sample.columns; ++column)
+        reaches[i] = std::max(reaches[i], std::abs(row[column] - origin[column]));
+    }
     return reaches;
   }
 
@@ -118,13 +117,12 @@ struct Frame {
     const double limit = std::min(4 * median(reaches), 1e150);
     std::vector<double> offsets(origin.size());
     double count = 0;
-    with_reader(sample, [&](auto& reader) {
-      for (Index i = 0; i < sample.rows; ++i) {
-        if (reaches[i] > limit) continue;
-        reader[i].add_to(offsets.data(), 1.0, origin.data());
-        ++count;
-      }
-    });
+    AnyReader reader(sample);
+    for (Index i = 0; i < sample.rows; ++i) {
+      if (reaches[i] > limit) continue;
+      reader[i].add_to(offsets.data(), 1.0, origin.data());
+      ++count;
+    }
     for (Index column = 0; column < sample.columns; ++column)
       origin[column] += offsets[column] / count;
   }

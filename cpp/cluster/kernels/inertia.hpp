@@ -15,12 +15,11 @@ inline double direct_inertia(const Table& table, Weights weights, const Matrix& 
   const ExactCentres exact(centres, table);
   const auto totals =
       map_ranges(table.rows, 4 + table.values_per_row(), [&](Index first, Index end) {
-        return with_unrolled_reader(table, [&](auto& reader) {
-          double total = 0;
-          for (Index row = first; row < end; ++row) {
-            total += weights[row] * reader[row].squared_distance(exact[labels[row]]);
-          }
-          return total;
+        std::vector<double> distances(end - first);
+        measure_labelled(table, exact, labels, first, end - first, distances.data());
+        return sum_columns(end - first, [&](Index i, const auto& read) MLOPT_INLINE_LAMBDA {
+          const auto distance = read(distances.data() + i);
+          return weights.values != nullptr ? read(weights.values + first + i) * distance : distance;
         });
       });
   const double inertia = std::accumulate(totals.begin(), totals.end(), 0.0);

@@ -18,15 +18,14 @@
 
 MLOPT_KERNELS_BEGIN
 
-template <class Filter>
 class MemoryPasses final : public LocalPasses, public SingleRowMoves {
  public:
-  MemoryPasses(const Table& table, Weights weights)
+  MemoryPasses(const Table& table, Weights weights, AnyFilter filter)
       : table_(table),
         weights_(weights),
         frame_(table, table),
-        rows_(table, frame_, !table.mapped),
-        assignment_(rows_, bound_bytes(table)),
+        rows_(table, frame_, filter, !table.mapped),
+        assignment_(rows_, bound_bytes()),
         sums_(table, weights) {}
 
   [[nodiscard]] Index rows() const override { return table_.rows; }
@@ -77,20 +76,19 @@ class MemoryPasses final : public LocalPasses, public SingleRowMoves {
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> kept;
     const ExactCentres exact(centres, table_);
     const float* upper = assignment_.upper_bounds();
-    with_reader(table_, [&](auto& reader) {
-      double threshold = 0;
-      for (Index row = 0; row < table_.rows; ++row) {
-        if (row % 4096 == 0) check_interrupt();
-        if (upper[row] < threshold) continue;
-        const Point centre = exact[labels()[row]];
-        const double distance = reader[row].squared_distance(centre);
-        // The mean of equal sparse rows can miss them by a rounding error.
-        if (distance <= 1e-26 * centre.squared_norm) continue;
-        kept.emplace(distance, -row);
-        if (std::ssize(kept) > count) kept.pop();
-        if (std::ssize(kept) == count) threshold = std::sqrt(kept.top().first) * frame_.scale;
-      }
-    });
+    AnyReader reader(table_);
+    double threshold = 0;
+    for (Index row = 0; row < table_.rows; ++row) {
+      if (row % 4096 == 0) check_interrupt();
+      if (upper[row] < threshold) continue;
+      const Point centre = exact[labels()[row]];
+      const double distance = reader[row].squared_distance(centre);
+      // The mean of equal sparse rows can miss them by a rounding error.
+      if (distance <= 1e-26 * centre.squared_norm) continue;
+      kept.emplace(distance, -row);
+      if (std::ssize(kept) > count) kept.pop();
+      if (std::ssize(kept) == count) threshold = std::sqrt(kept.top().first) * frame_.scale;
+    }
     FarRows far{.rows = Matrix(std::ssize(kept), table_.columns),
                 .labels = std::vector<Index>(kept.size()),
                 .weights = std::vector<double>(kept.size()),
@@ -113,7 +111,7 @@ class MemoryPasses final : public LocalPasses, public SingleRowMoves {
   Discovery explore(const Exploration& plan) override {
     assign(plan.centres);
     const Sample drawn = draw_coreset(plan.centres, plan.sample_size, plan.seed);
-    MemoryPasses sample(drawn.of(table_), {drawn.weights.data()});
+    MemoryPasses sample(drawn.of(table_), {drawn.weights.data()}, rows_.filter());
     return explore_sample(sample, plan);
   }
 
@@ -125,24 +123,24 @@ class MemoryPasses final : public LocalPasses, public SingleRowMoves {
   void forget_seeds() {
     assignment_.release();
     potential_.reset();
-    potential_ = std::make_unique<Potential<Filter>>(rows_, weights_);
+    potential_ = std::make_unique<Potential>(rows_, weights_);
   }
 
   /// The packed rows and the lower bounds together take at most the size of X, plus 56 bytes a
   /// row, plus 16 MiB. A mapped file gets no share of its own size.
-  static Index bound_bytes(const Table& table) {
-    const Index spare = table.mapped ? 0 : table.bytes_per_row() - Filter::bytes_per_row(table);
-    return spare + 56 + ((Index{16} << 20) / table.rows);
+  [[nodiscard]] Index bound_bytes() const {
+    const Index spare = table_.mapped ? 0 : table_.bytes_per_row() - rows_.bytes_per_row();
+    return spare + 56 + ((Index{16} << 20) / table_.rows);
   }
 
   Table table_;
   Weights weights_;
   Frame frame_;
-  PackedRows<Filter> rows_;
-  Assignment<Filter> assignment_;
+  PackedRows rows_;
+  Assignment assignment_;
   ClusterSums sums_;
-  std::unique_ptr<Potential<Filter>> potential_;
-  std::unique_ptr<Potential<Filter>> pool_;
+  std::unique_ptr<Potential> potential_;
+  std::unique_ptr<Potential> pool_;
 };
 
 MLOPT_KERNELS_END

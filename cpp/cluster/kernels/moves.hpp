@@ -36,7 +36,7 @@ class Moves {
 
   /// Calls `visit(row, other)` for the moves of a range of tiles, prefetching their rows.
   template <class Reader, class Visit>
-  MLOPT_INLINE void for_each(Index first_tile, Index end_tile, const Reader& reader,
+  MLOPT_INLINE void for_each(Index first_tile, Index end_tile, Reader& reader,
                              const Visit& visit) const {
     // Most tiles have few moves, so the prefetching runs ahead across tiles.
     Index ahead_tile = first_tile;
@@ -46,9 +46,7 @@ class Moves {
       if (ahead_tile < end_tile)
         reader.prefetch(tiles_.first(ahead_tile) + room(ahead_tile)[ahead++].row);
     };
-    const bool scattered =
-        2 * std::reduce(counts_.begin() + first_tile, counts_.begin() + end_tile) <
-        tiles_.end(end_tile - 1) - tiles_.first(first_tile);
+    const bool scattered = few_in(first_tile, end_tile);
     for (int lead = 0; scattered && lead < 8; ++lead) prefetch_next();
     for (Index tile = first_tile; tile < end_tile; ++tile) {
       const Index first = tiles_.first(tile);
@@ -61,6 +59,12 @@ class Moves {
   }
 
  private:
+  /// Whether fewer than half of these tiles' rows move.
+  [[nodiscard, gnu::noinline]] bool few_in(Index first_tile, Index end_tile) const {
+    return 2 * std::reduce(counts_.begin() + first_tile, counts_.begin() + end_tile) <
+           tiles_.end(end_tile - 1) - tiles_.first(first_tile);
+  }
+
   Blocks tiles_;
   std::vector<Index> counts_;
   Buffer<Move> moves_;

@@ -10,20 +10,20 @@
 
 MLOPT_KERNELS_BEGIN
 
-template <class Filter>
-void label_nearest(const Table& table, const Matrix& centres, bool strict, std::int32_t* labels) {
+inline void label_nearest(const Table& table, const Matrix& centres, bool strict,
+                          std::int32_t* labels) {
   struct Scratch {
     SearchScratch search;
     Buffer<float> bounds;
   };
 
   const Frame frame(centres.table(), table);
-  PackedRows<Filter> rows(table, frame, false);
+  PackedRows rows(table, frame, filter_for(table), false);
   const Blocks tiles = rows.tiles();
   const ExactCentres exact(centres, table);
-  Targets<Filter> targets;
+  Targets targets;
   // With no pruning to gain, groups are as large as leaves the keys precise.
-  targets.reset(Grouping::in_order(centres.rows(), centres.rows() > 16 ? 7 : 4), centres, frame);
+  targets.reset(Grouping::in_order(centres.rows(), centres.rows() > 16 ? 7 : 4), centres, rows);
 
   const Index stride = round_up(tiles.length(0), lanes);
   const std::vector<std::int32_t> no_labels(stride);
@@ -35,7 +35,7 @@ void label_nearest(const Table& table, const Matrix& centres, bool strict, std::
                             .upper = scratch.bounds.data(),
                             .lower = scratch.bounds.data() + stride,
                             .stride = stride};
-    TileSearch<Filter, false> search(rows, targets, exact, tile, bounds, scratch.search);
+    TileSearch search(rows, targets, exact, tile, bounds, scratch.search);
     search.run(true, worker);
     if (strict && search.overflowed()) reject_overflow();
     std::copy_n(scratch.search.winning_slots.data(), tiles.length(tile),

@@ -19,11 +19,10 @@ MLOPT_KERNELS_BEGIN
 /// Rows are drawn by a race: a row of mass m (weight times squared distance) finishes after an
 /// exponential time of rate m, which comes from a hash of its number. Unlike a cumulative sum,
 /// that needs no order among the rows, and small errors in the masses rarely change the winners.
-template <class Filter>
 class Potential final : public SeedPool {
  public:
   /// With no seeds, every distance is the same.
-  Potential(PackedRows<Filter>& rows, Weights weights)
+  Potential(PackedRows& rows, Weights weights)
       : rows_(rows),
         tiles_(rows.tiles()),
         padded_(round_up(tiles_.total, lanes)),
@@ -66,15 +65,19 @@ class Potential final : public SeedPool {
     const ExactCentres exact = pack(seeds);
     std::vector<double> totals(tiles_.count());
     for_each_tile(seeds.rows(), [&](Index tile, int worker) {
-      Floats total{};
-      Floats nearest{};
-      scan(tile, worker, exact, seeds.rows(), [&](Index row, Index seed, Floats distance) {
-        nearest = min(seed == 0 ? load(nearest_.data() + row) : nearest, distance);
-        if (seed + 1 < seeds.rows()) return;
-        store(nearest_.data() + row, nearest);
-        total += weighted(row, nearest);
-      });
-      totals[tile] = sum(total);
+      rows_.with_tile(
+          tile, worker, packed_, [&](auto filter, const auto& rows, const auto& centres) {
+            Floats total{};
+            Floats nearest{};
+            scan(filter, rows, centres, tile, exact, seeds.rows(),
+                 [&](Index row, Index seed, Floats distance) MLOPT_INLINE_LAMBDA {
+                   nearest = min(seed == 0 ? load(nearest_.data() + row) : nearest, distance);
+                   if (seed + 1 < seeds.rows()) return;
+                   store(nearest_.data() + row, nearest);
+                   total += weighted(row, nearest);
+                 });
+            totals[tile] = sum(total);
+          });
     });
     potential_ = std::accumulate(totals.begin(), totals.end(), 0.0);
   }
@@ -89,11 +92,16 @@ class Potential final : public SeedPool {
       std::fill_n(total, count, Floats{});
       float* const trials = trials_.data();
       const float* const nearest = nearest_.data();
-      scan(tile, worker, exact, count, [&](Index row, Index candidate, Floats distance) {
-        distance = min(distance, load(nearest + row));
-        store(trials + (row * count) + (candidate * lanes), distance);
-        total[candidate] += weighted(row, distance);
-      });
+      rows_.with_tile(tile, worker, packed_,
+                      [&](auto filter, const auto& rows, const auto& centres) {
+                        scan(filter, rows, centres, tile, exact, count,
+                             [=, this, &total](Index row, Index candidate, Floats distance)
+                                 MLOPT_INLINE_LAMBDA {
+                                   distance = min(distance, load(nearest + row));
+                                   store(trials + (row * count) + (candidate * lanes), distance);
+                                   total[candidate] += weighted(row, distance);
+                                 });
+                      });
       for (Index candidate = 0; candidate < count; ++candidate)
         totals[tile][candidate] = sum(total[candidate]);
     });
@@ -120,7 +128,7 @@ class Potential final : public SeedPool {
     auto drawn = std::make_unique<Drawn>();
     drawn->sample = reweighted(finishers, time);
     const Table table = drawn->sample.of(rows_.table());
-    drawn->rows = std::make_unique<PackedRows<Filter>>(table, rows_.frame(), true);
+    drawn->rows = std::make_unique<PackedRows>(table, rows_.frame(), rows_.filter(), true);
     auto pool = std::make_unique<Potential>(*drawn->rows, Weights{drawn->sample.weights.data()});
     pool->drawn_ = std::move(drawn);
     pool->numbers_.resize(pool->padded_);
@@ -140,7 +148,7 @@ class Potential final : public SeedPool {
   /// What a sample owns.
   struct Drawn {
     Sample sample;
-    std::unique_ptr<PackedRows<Filter>> rows;
+    std::unique_ptr<PackedRows> rows;
   };
 
   /// Where the last winning trial lies in `trials_`, until the next race copies it to `nearest_`.
@@ -178,22 +186,22 @@ class Potential final : public SeedPool {
 
   ExactCentres pack(const Matrix& centres) {
     const std::vector<std::uint8_t> changed(centres.rows(), 1);
-    packed_.pack(centres.table(), rows_.frame(), changed.data());
+    packed_.pack(rows_.filter(), centres.table(), rows_.frame(), changed.data());
     return {centres, rows_.table()};
   }
 
   /// Calls `visit(first row, centre, squared distances)` for each vector of rows and, within it,
   /// each centre in order. Distances too short for the filter to see are measured exactly.
-  template <class Visit>
-  MLOPT_INLINE void scan(Index number, int worker, const ExactCentres& exact, Index count,
-                         const Visit& visit) {
-    const auto& tile = rows_.tile(number, worker);
+  template <class Filter, class Visit>
+  MLOPT_INLINE void scan(Filter /*kind*/, const typename Filter::Tile& tile,
+                         const typename Filter::Centres& centres, Index number,
+                         const ExactCentres& exact, Index count, const Visit& visit) const {
     const Index first = tiles_.first(number);
     for (Index row = first; row < tiles_.end(number); row += lanes) {
-      if (tile.trusted && packed_.trusted) {
-        const typename Filter::Batch batch(tile, packed_, Run{row - first});
+      if (tile.trusted && centres.trusted) {
+        const typename Filter::Batch batch(tile, centres, Run{row - first});
         const Floats blur = batch.blur();
-        batch.scan(0, count, [&](Index centre, Floats distance) {
+        batch.scan(0, count, [&](Index centre, Floats distance) MLOPT_INLINE_LAMBDA {
           const LaneBits blurred = lane_bits(distance < blur);
           if (blurred != 0) [[unlikely]]
             distance = measure(row, blurred, exact[centre], distance);
@@ -212,13 +220,12 @@ class Potential final : public SeedPool {
                                               Floats distances) const {
     const double scale = rows_.frame().scale;
     distances = max(distances, Floats{});
-    with_reader(rows_.table(), [&](auto& reader) {
-      for (LaneBits left = wanted & first_lanes(tiles_.total - row); left != 0;) {
-        const int lane = pop_lane(left);
-        const double distance = reader[row + lane].squared_distance(centre) * scale * scale;
-        distances[lane] = static_cast<float>(std::min<double>(distance, farthest));
-      }
-    });
+    AnyReader reader(rows_.table());
+    for (LaneBits left = wanted & first_lanes(tiles_.total - row); left != 0;) {
+      const int lane = pop_lane(left);
+      const double distance = reader[row + lane].squared_distance(centre) * scale * scale;
+      distances[lane] = static_cast<float>(std::min<double>(distance, farthest));
+    }
     return distances;
   }
 
@@ -262,7 +269,7 @@ class Potential final : public SeedPool {
   }
 
   std::unique_ptr<Drawn> drawn_;
-  PackedRows<Filter>& rows_;
+  PackedRows& rows_;
   Blocks tiles_;
   Index padded_;
   Buffer<float> nearest_;
@@ -273,7 +280,7 @@ class Potential final : public SeedPool {
   std::vector<std::uint32_t> numbers_;
   Buffer<float> trials_;
   Pending pending_;
-  typename Filter::Centres packed_;
+  PackedCentres packed_;
   double potential_ = 0;
 };
 

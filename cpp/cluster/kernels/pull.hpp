@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <vector>
 
 #include "cluster/kernels.hpp"
@@ -34,11 +33,12 @@ constexpr Index pull_run = 64;
 
 /// Adds all of a run of rows but their force. Replaces their squared distances, which have room
 /// for a whole run, by what their differences are multiplied by for that.
-MLOPT_INLINE void count_rows(Pull& part, Weights weights, Index first, Index count,
-                             double* values) {
+[[gnu::noinline]] inline void count_rows(Pull& part, Weights weights, Index first, Index count,
+                                         double* values) {
   const Index padded = round_up(count, lanes_of<double>);
   double own[pull_run];
-  for (Index i = 0; i < count; ++i) own[i] = weights[first + i];
+  weights.values != nullptr ? std::copy_n(weights.values + first, count, own)
+                            : std::fill_n(own, count, 1.0);
   std::fill(own + count, own + padded, 0.0);
   std::fill(values + count, values + padded, values[0]);
   double distances[pull_run];
@@ -109,11 +109,8 @@ inline void pull_by_row(const Table& table, Weights weights, const double* posit
         store(factors + top, squares[0]);
       }
       count_rows(part, weights, first, count, factors);
-      multiply<double>({factors, 0}, {differences[0], stride},
-                       {.rows = 1, .depth = count, .columns = stride},
-                       [=](Index, Index column, Doubles sums) {
-                         store(force + column, load(force + column) + sums);
-                       });
+      add_transposed_product({factors, 1}, {differences[0], stride},
+                             {.rows = 1, .depth = count, .columns = stride}, {force, 0});
       if (first / run % 64 == 0) check_interrupt();
     }
   });
@@ -139,7 +136,8 @@ void pull_by_column(const Table& table, Weights weights, const double* position,
           squares[i] += difference * difference;
         }
       }
-      std::memcpy(factors + top, squares, sizeof(squares));
+      MLOPT_UNROLL
+      for (Index i = 0; i < 8; ++i) store(factors + top + (i * width), squares[i]);
     }
     count_rows(part, weights, first, pull_run, factors);
     for (Index column = 0; column < table.columns; ++column) {

@@ -14,12 +14,12 @@
 
 MLOPT_KERNELS_BEGIN
 
-template <class Filter, bool Hartigan>
 class Referee {
  public:
-  Referee(const PackedRows<Filter>& rows, const Targets<Filter>& targets, const ExactCentres& exact,
-          Index tile, TileBounds bounds, SearchScratch& scratch)
-      : rows_(rows),
+  Referee(const PackedRows& rows, const Targets& targets, const ExactCentres& exact, Index tile,
+          TileBounds bounds, SearchScratch& scratch)
+      : reader_(rows.table()),
+        scale_(rows.frame().scale),
         targets_(targets),
         grouping_(targets.grouping),
         exact_(exact),
@@ -41,7 +41,8 @@ class Referee {
   }
 
   /// Scans the doubtful rows' open groups again, and measures each centre within reach.
-  void settle_doubts(const TileScanner<Filter, Hartigan>& scanner) {
+  template <class Filter>
+  void settle_doubts(const TileScanner<Filter>& scanner) {
     if (doubts_ == 0) return;
     const std::span doubtful(scratch_.doubtful.data(), doubts_);
     for (const Index row : doubtful) {
@@ -57,7 +58,7 @@ class Referee {
         list[length] = row;
         length += lower[row] <= bounds_.upper[row] ? 1 : 0;
       }
-      if (length > 0) scanner.pad(list, length);
+      if (length > 0) pad_list(list, length);
       for (Index i = 0; i < length; i += lanes) {
         settle_group(scanner, {.offsets = list + i, .count = length - i}, group);
       }
@@ -79,14 +80,15 @@ class Referee {
   }
 
  private:
-  void settle_group(const TileScanner<Filter, Hartigan>& scanner, Listed rows, Index group) {
+  template <class Filter>
+  void settle_group(const TileScanner<Filter>& scanner, Listed rows, Index group) {
     float* const lower = bounds_.lower_of(group);
     const Floats reach = rows.read(bounds_.upper);
     const LaneBits real = first_lanes(rows.count);
     Floats out_of_reach = broadcast(beyond_reach);
     rows.write(lower, out_of_reach);
     const auto batch = scanner.batch(rows);
-    scanner.scan(batch, rows, group, [&](Index slot, Floats estimate) {
+    scanner.template scan<true>(batch, rows, group, [&](Index slot, Floats estimate) {
       const Floats bound = batch.lower(max(estimate, Floats{}));
       out_of_reach = bound <= reach ? out_of_reach : min(out_of_reach, bound);
       for (LaneBits left = lane_bits(bound <= reach) & real; left != 0;) {
@@ -98,27 +100,23 @@ class Referee {
 
   /// Measures a row against a range of slots. Keeps the winner, and bounds the losers' groups.
   [[gnu::noinline]] void measure(Index row, Index first, Index end) {
-    with_reader(rows_.table(), [&](auto& reader) {
-      const auto values = reader[first_row_ + row];
-      std::int32_t& winner = scratch_.winning_slots[row];
-      double& shortest = scratch_.exact_distances[row];
-      for (Index next = first; next < end; ++next) {
-        const Index centre = grouping_.centre_of[next];
-        auto slot = static_cast<std::int32_t>(next);
-        double distance = values.squared_distance(exact_[centre]);
-        if constexpr (Hartigan) {
-          distance *= centre == bounds_.labels[row] ? targets_.leave[centre] : targets_.join[slot];
-        }
-        if (winner < 0 || distance < shortest ||
-            (distance == shortest && centre < grouping_.centre_of[winner])) {
-          std::swap(winner, slot);
-          std::swap(shortest, distance);
-        }
-        if (slot < 0) continue;
-        float& bound = bounds_.lower_of(slot >> grouping_.bits)[row];
-        bound = std::min(bound, (in_frame(distance) * (1 - bound_slack)) - 1e-30F);
+    const AnyRow values = reader_[first_row_ + row];
+    std::int32_t& winner = scratch_.winning_slots[row];
+    double& shortest = scratch_.exact_distances[row];
+    for (Index next = first; next < end; ++next) {
+      const Index centre = grouping_.centre_of[next];
+      auto slot = static_cast<std::int32_t>(next);
+      double distance = values.squared_distance(exact_[centre]);
+      distance *= centre == bounds_.labels[row] ? targets_.leave[centre] : targets_.join[slot];
+      if (winner < 0 || distance < shortest ||
+          (distance == shortest && centre < grouping_.centre_of[winner])) {
+        std::swap(winner, slot);
+        std::swap(shortest, distance);
       }
-    });
+      if (slot < 0) continue;
+      float& bound = bounds_.lower_of(slot >> grouping_.bits)[row];
+      bound = std::min(bound, (in_frame(distance) * (1 - bound_slack)) - 1e-30F);
+    }
   }
 
   void conclude(Index row) {
@@ -131,11 +129,12 @@ class Referee {
 
   [[nodiscard]] float in_frame(double squared_distance) const {
     const double finite = std::min(squared_distance, std::numeric_limits<double>::max());
-    return static_cast<float>(std::sqrt(finite) * rows_.frame().scale);
+    return static_cast<float>(std::sqrt(finite) * scale_);
   }
 
-  const PackedRows<Filter>& rows_;
-  const Targets<Filter>& targets_;
+  AnyReader reader_;
+  double scale_;
+  const Targets& targets_;
   const Grouping& grouping_;
   const ExactCentres& exact_;
   TileBounds bounds_;

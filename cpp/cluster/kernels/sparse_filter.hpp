@@ -54,9 +54,13 @@ struct SparseFilter {
           auto row = reader[first + std::min(i, count - 1)];
           if (i >= count) row.count = 0;
           float* target = values + starts[i];
-          for (Index entry = 0; entry < row.count; ++entry) {
+          constexpr int width = lanes_of<double>;
+          Index entry = 0;
+          for (; entry + width <= row.count; entry += width)
+            store(target + entry,
+                  __builtin_convertvector(widen(row.values + entry) * scale, Vector<float, width>));
+          for (; entry < row.count; ++entry)
             target[entry] = static_cast<float>(row.values[entry] * scale);
-          }
           squared_norms[i] = static_cast<float>(DenseRow<float>{target, row.count}.squared_norm());
           trusted = trusted && squared_norms[i] < largest_squared_norm;
           indices[i] = row.indices;

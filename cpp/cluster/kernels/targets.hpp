@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cluster/grouping.hpp"
-#include "cluster/kernels/filter.hpp"
+#include "cluster/kernels/packed_rows.hpp"
 #include "core/threads.hpp"
 
 MLOPT_KERNELS_BEGIN
@@ -20,10 +20,9 @@ constexpr float beyond_reach = 1e19F;
 /// A bound that is multiplied by 1 plus or minus this survives a few float32 operations.
 constexpr float bound_slack = 16 * rounding;
 
-template <class Filter>
 struct Targets {
   Grouping grouping;
-  typename Filter::Centres packed;
+  PackedCentres packed;
   /// By centre. Floats, for `Lookup`.
   std::vector<float> group_of;
   /// Each slot's place in its group. Loading it spares the search's busiest unit an addition.
@@ -33,6 +32,7 @@ struct Targets {
   // to another by n / (n + 1). Bounds are then on the distances so scaled. Both are 1 otherwise.
   std::vector<float> leave;  // By centre.
   std::vector<float> join;   // By slot.
+  bool hartigan = false;
 
   // An upper bound becomes `upper * stretch + travel`, by centre.
   std::vector<float> stretch;
@@ -44,7 +44,7 @@ struct Targets {
   bool rescaled = false;
 
   /// Starts afresh: no earlier bound holds.
-  void reset(Grouping new_grouping, const Matrix& centres, const Frame& frame) {
+  void reset(Grouping new_grouping, const Matrix& centres, const PackedRows& rows) {
     grouping = std::move(new_grouping);
     places.resize(centres.rows());
     for (std::int32_t slot = 0; slot < centres.rows(); ++slot)
@@ -54,31 +54,34 @@ struct Targets {
       group_of.push_back(static_cast<float>(slot >> grouping.bits));
     leave.assign(centres.rows(), 1);
     join.assign(centres.rows(), 1);
+    hartigan = false;
     changed_.assign(centres.rows(), 1);
-    pack(centres, frame);
+    pack(centres, rows);
   }
 
   /// Steps on from the `previous` centres, and brings them up to date. `counts` are the cluster
   /// sizes for Hartigan's rule, or null for plain distances.
-  void advance(Matrix& previous, const Matrix& centres, const Frame& frame, const Index* counts) {
+  void advance(Matrix& previous, const Matrix& centres, const PackedRows& rows,
+               const Index* counts) {
     const Index columns = centres.columns();
     travel.resize(centres.rows());
     parallel_ranges(centres.rows(), columns, [&](Index first, Index end) {
       for (Index centre = first; centre < end; ++centre) {
         const double step = std::sqrt(squared_distance(previous[centre], centres[centre], columns));
-        travel[centre] = static_cast<float>(std::min<double>(step * frame.scale, beyond_reach));
+        travel[centre] =
+            static_cast<float>(std::min<double>(step * rows.frame().scale, beyond_reach));
         changed_[grouping.slot_of[centre]] = step > 0 ? 1 : 0;
         if (step > 0) previous.set_row(centre, centres[centre]);
       }
     });
     loosen(counts);
-    pack(previous, frame);
+    pack(previous, rows);
   }
 
  private:
-  void pack(const Matrix& centres, const Frame& frame) {
-    packed.pack(centres.table().select(grouping.centre_of.data(), centres.rows()), frame,
-                changed_.data());
+  void pack(const Matrix& centres, const PackedRows& rows) {
+    packed.pack(rows.filter(), centres.table().select(grouping.centre_of.data(), centres.rows()),
+                rows.frame(), changed_.data());
   }
 
   void loosen(const Index* counts) {
@@ -86,6 +89,7 @@ struct Targets {
     shrink.assign(grouping.groups(), 1 - bound_slack);
     drift.assign(grouping.groups(), 0);
     rescaled = false;
+    hartigan = counts != nullptr;
     for (Index slot = 0; slot < grouping.slots(); ++slot) {
       const Index centre = grouping.centre_of[slot];
       const Index group = slot >> grouping.bits;

@@ -11,11 +11,10 @@
 
 MLOPT_KERNELS_BEGIN
 
-template <class Filter, bool Hartigan>
 class TileSearch {
  public:
-  TileSearch(PackedRows<Filter>& rows, const Targets<Filter>& targets, const ExactCentres& exact,
-             Index tile, TileBounds bounds, SearchScratch& scratch)
+  TileSearch(PackedRows& rows, const Targets& targets, const ExactCentres& exact, Index tile,
+             TileBounds bounds, SearchScratch& scratch)
       : referee_(rows, targets, exact, tile, bounds, scratch),
         rows_(rows),
         targets_(targets),
@@ -33,19 +32,21 @@ class TileSearch {
   std::span<const Offset> run(bool fresh, int worker) {
     const double open_share = fresh ? 1 : loosen_bounds();
     if (open_share == 0) return {};
-    const auto& tile = rows_.tile(tile_, worker);
-    const Scanner scanner(tile, targets_, bounds_.labels);
-    if (!tile.trusted || !targets_.packed.trusted) {
-      if (fresh) list_all_rows();
-      referee_.settle_without_filter(searched());
-    } else if (listing_pays(open_share)) {
-      search_own_groups(scanner);
-      if (groups_ > 1) search_other_groups(scanner);
-    } else {
-      scan_all(scanner);
-      conclude_all(scanner, fresh);
-    }
-    referee_.settle_doubts(scanner);
+    rows_.with_tile(tile_, worker, targets_.packed,
+                    [&]<class Filter>(Filter, const auto& tile, const auto& centres) {
+                      const TileScanner<Filter> scanner(tile, targets_, bounds_.labels);
+                      if (!tile.trusted || !centres.trusted) {
+                        if (fresh) list_all_rows();
+                        referee_.settle_without_filter(searched());
+                      } else if (listing_pays(open_share)) {
+                        search_own_groups(scanner);
+                        if (groups_ > 1) search_other_groups(scanner);
+                      } else {
+                        targets_.hartigan ? scan_all<true>(scanner) : scan_all<false>(scanner);
+                        conclude_all(scanner, fresh);
+                      }
+                      referee_.settle_doubts(scanner);
+                    });
     std::fill(bounds_.upper + count_, bounds_.upper + round_up(count_, lanes), -infinity);
     return searched();
   }
@@ -53,9 +54,6 @@ class TileSearch {
   [[nodiscard]] bool overflowed() const { return referee_.overflowed(); }
 
  private:
-  using Scanner = TileScanner<Filter, Hartigan>;
-  using Batch = typename Filter::Batch;
-
   [[nodiscard]] std::span<const Offset> searched() const {
     return {scratch_.searched.data(), static_cast<std::size_t>(searched_)};
   }
@@ -150,6 +148,7 @@ class TileSearch {
   }
 
   /// Every row against every group, taking as many groups at a time as stay in cache.
+  template <bool Scaled, class Scanner>
   [[gnu::noinline]] void scan_all(const Scanner scanner) {
     const Blocks chunks{.total = groups_, .size = 1 + static_cast<Index>(2048 / group_cycles_)};
     std::int32_t* const firsts = scratch_.winning_keys.data();
@@ -161,7 +160,7 @@ class TileSearch {
     for (Index chunk = 0; chunk < chunks.count(); ++chunk) {
       for (Index row = 0; row < count; row += lanes) {
         const Run rows{row};
-        const Batch batch = scanner.batch(rows);
+        const auto batch = scanner.batch(rows);
         const auto resume = [&](const std::int32_t* keys) {
           return chunk == 0 ? broadcast(no_key) : load(keys + row);
         };
@@ -169,7 +168,7 @@ class TileSearch {
         Ints rival = resume(rivals);
         Ints slot = resume(slots);
         for (Index group = chunks.first(chunk), end = chunks.end(chunk); group < end; ++group) {
-          const TwoNearest found = scanner.two_nearest(batch, rows, group);
+          const TwoNearest found = scanner.template two_nearest<Scaled>(batch, rows, group);
           if (chunks.total > 1)
             store(bounds.lower_of(group) + row, scanner.lower(batch, found.first));
           const Ints wins = found.first < best.first;
@@ -188,6 +187,7 @@ class TileSearch {
   }
 
   /// Sets the winners' bounds after `scan_all`, and lists the rows whose label may change.
+  template <class Scanner>
   [[gnu::noinline]] void conclude_all(const Scanner scanner, bool fresh) {
     const TileBounds bounds = bounds_;
     const Grouping& grouping = targets_.grouping;
@@ -196,7 +196,7 @@ class TileSearch {
     Offset* end = scratch_.searched.data();
     for (Index row = 0; row < count; row += lanes) {
       const Run rows{row};
-      const Batch batch = scanner.batch(rows);
+      const auto batch = scanner.batch(rows);
       const std::int32_t* slots = scratch_.winning_slots.data() + row;
       const Floats own = scanner.upper(batch, rows.read(scratch_.winning_keys.data()));
       Floats others = scanner.lower(batch, rows.read(scratch_.second_keys.data()));
@@ -255,13 +255,14 @@ class TileSearch {
   }
 
   /// Tightens each open row's upper bound by searching the group that it is in.
+  template <class Scanner>
   [[gnu::noinline]] void search_own_groups(const Scanner scanner) {
     const TileBounds bounds = bounds_;
     Offset* const lists = list_by_own_group();
     std::int32_t* const slots = scratch_.winning_slots.data();
     std::int32_t* const keys = scratch_.winning_keys.data();
     for (Index group = 0; group < groups_; ++group) {
-      const auto take = [&](const Batch& batch, Listed rows, TwoNearest found) MLOPT_INLINE_LAMBDA {
+      const auto take = [&](const auto& batch, Listed rows, TwoNearest found) MLOPT_INLINE_LAMBDA {
         const Floats own = scanner.upper(batch, found.first);
         const Floats others = scanner.lower(batch, found.second);
         rows.write(bounds.upper, own);
@@ -275,6 +276,7 @@ class TileSearch {
     }
   }
 
+  template <class Scanner>
   [[gnu::noinline]] void search_other_groups(const Scanner scanner) {
     Offset* const list = scratch_.list.data();
     const std::span vectors(scratch_.open_vectors.data(), open_vectors_);
@@ -289,7 +291,7 @@ class TileSearch {
         end =
             append_lanes(end, row, lane_bits((load(lower + row) <= load(upper + row)) & elsewhere));
       }
-      const auto take = [&](const Batch& batch, Listed rows, TwoNearest found) MLOPT_INLINE_LAMBDA {
+      const auto take = [&](const auto& batch, Listed rows, TwoNearest found) MLOPT_INLINE_LAMBDA {
         const Floats nearest = scanner.lower(batch, found.first);
         rows.write(lower, nearest);
         const LaneBits contested = lane_bits(nearest <= rows.read(upper)) & first_lanes(rows.count);
@@ -301,6 +303,7 @@ class TileSearch {
   }
 
   /// For rows that another group's nearest centre may take from their winner so far.
+  template <class Scanner, class Batch>
   MLOPT_INLINE void challenge(const Scanner& scanner, const Batch& batch, Listed rows, Index group,
                               TwoNearest found, LaneBits contested) {
     const Floats own = scanner.upper(batch, found.first);
@@ -320,9 +323,9 @@ class TileSearch {
     }
   }
 
-  Referee<Filter, Hartigan> referee_;
-  PackedRows<Filter>& rows_;
-  const Targets<Filter>& targets_;
+  Referee referee_;
+  PackedRows& rows_;
+  const Targets& targets_;
   TileBounds bounds_;
   SearchScratch& scratch_;
   Index tile_;

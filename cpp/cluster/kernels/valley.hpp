@@ -99,19 +99,26 @@ inline Matrix measure_valley(const Table& table, Weights weights, const Matrix& 
   const auto cycles =
       static_cast<double>(table.rows * centres.rows() * (16 + table.values_per_row()));
   parallel_for(blocks.count(), cycles, [&](Index block, int) {
-    std::vector<double> distances(centres.rows());
-    with_unrolled_reader(table, [&](auto& reader) {
-      for (Index row = blocks.first(block); row < blocks.end(block); ++row) {
-        const auto values = reader[row];
-        for (Index centre = 0; centre < centres.rows(); ++centre)
-          distances[centre] = values.squared_distance(exact[centre]);
-        for (Index prism = 0; prism < std::ssize(prisms); ++prism) {
-          const Index slab = prisms[prism].slab(distances.data());
-          if (slab >= 0) slabs[block][prism][slab] += weights[row];
+    const Blocks runs{.total = blocks.length(block), .size = 64};
+    Matrix distances(runs.size, centres.rows());
+    for (Index run = 0; run < runs.count(); ++run) {
+      const Index first = blocks.first(block) + runs.first(run);
+      const Index count = runs.length(run);
+      with_unrolled_reader(table, [&](auto& reader) {
+        for (Index i = 0; i < count; ++i) {
+          const auto row = reader[first + i];
+          for (Index centre = 0; centre < distances.columns(); ++centre)
+            distances[i][centre] = row.squared_distance(exact[centre]);
         }
-        if (row % 64 == 0) check_interrupt();
+      });
+      for (Index i = 0; i < count; ++i) {
+        for (Index prism = 0; prism < std::ssize(prisms); ++prism) {
+          const Index slab = prisms[prism].slab(distances[i]);
+          if (slab >= 0) slabs[block][prism][slab] += weights[first + i];
+        }
       }
-    });
+      check_interrupt();
+    }
   });
   for (Index block = 1; block < blocks.count(); ++block) slabs[0].add(slabs[block]);
   return slabs[0];

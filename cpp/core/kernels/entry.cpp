@@ -23,17 +23,13 @@ MLOPT_INLINE void subtract(double* target, double factor, const double* source, 
 void reduce_panel(Matrix& upper, Index top, Index height) {
   const Index stride = upper.columns();
   const Blocks strips{.total = upper.rows() - top, .size = 48};
-  parallel_for(strips.count(), static_cast<double>(top * height * strips.total) / 8,
-               [&](Index strip, int) {
-                 const Index left = top + strips.first(strip);
-                 multiply<double>(
-                     {upper[0] + top, 1, stride}, {upper[0] + left, stride},
-                     {.rows = height, .depth = top, .columns = strips.length(strip)},
-                     [stride, start = upper[top] + left](Index row, Index column, Doubles sums) {
-                       double* const target = start + (row * stride) + column;
-                       store(target, load(target) - sums);
-                     });
-               });
+  parallel_for(
+      strips.count(), static_cast<double>(top * height * strips.total) / 8, [&](Index strip, int) {
+        const Index left = top + strips.first(strip);
+        add_transposed_product({upper[0] + top, stride}, {upper[0] + left, stride},
+                               {.rows = height, .depth = top, .columns = strips.length(strip)},
+                               {upper[top] + left, stride}, -1);
+      });
 }
 
 bool factorise(Matrix& upper) {

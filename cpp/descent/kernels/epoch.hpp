@@ -110,10 +110,9 @@ class Epoch {
     if (shuffled < 0) {
       examples.rows.load(problem_.table, problem_.layout, rows - order_.rest(), order_.rest());
     } else {
-      const Index first = runs_.first(shuffled);
-      examples.rows.load_runs(problem_.table, problem_.layout, runs_.length(shuffled),
-                              order_.run_length(),
-                              [&](Index run) { return order_.start(first + run); });
+      examples.rows.load_runs(problem_.table, problem_.layout,
+                              order_.starts(runs_.first(shuffled), runs_.length(shuffled)),
+                              order_.run_length());
     }
     examples.complete(problem_, with_lengths_);
   }

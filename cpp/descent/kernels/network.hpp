@@ -117,13 +117,10 @@ class Network {
       const bool has_tail = layer == 0 && layout_.has_tail();
       // The commonest activation is applied while the sums are in registers.
       const bool fused = hidden && !has_tail && activation_ == Activation::relu;
-      const Vector<Value> floor =
-          broadcast(fused ? Value{0} : -std::numeric_limits<Value>::infinity());
-      multiply<Value>(left, {weights_[layer][0], weights_[layer].stride()},
-                      {.rows = count, .depth = dense_rows(layer), .columns = units_[layer]},
-                      [=](Index row, Index column, Vector<Value> sums) {
-                        store(start + (row * stride) + column, max(floor, sums));
-                      });
+      write_product<Value>(left, {weights_[layer][0], weights_[layer].stride()},
+                           {.rows = count, .depth = dense_rows(layer), .columns = units_[layer]},
+                           {start, stride},
+                           fused ? Value{0} : -std::numeric_limits<Value>::infinity());
       for (Index row = 0; row < count; ++row) {
         if (has_tail) add_tail(inputs.tail(row), start + (row * stride));
         if (hidden && !fused) activate_hidden(start + (row * stride), units_[layer]);

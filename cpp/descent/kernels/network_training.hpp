@@ -130,23 +130,24 @@ class MemoryNetworkPasses final : public NetworkPasses {
   /// Takes some rows forwards and their errors back. Returns their summed loss.
   double propagate(ScaledRows<float>& rows, Index position, Index slot, Index count) {
     rows.reserve(std::min(chunk_rows, batch_size_), inputs_.stride());
-    rows.load_runs(problem_.table, problem_.layout, count, 1,
-                   [&](Index i) { return order_.start(position + i); });
+    rows.load_runs(problem_.table, problem_.layout, order_.starts(position, count), 1);
     std::copy_n(rows.head(0), count * inputs_.stride(), inputs_[slot]);
     network_.forward(rows, outputs_, slot);
     const double loss = find_output_errors(rows, slot);
     for (Index layer = network_.depth() - 1; layer > 0; --layer) {
       float* const errors = errors_[layer - 1][slot];
       const float* values = outputs_[layer - 1][slot];
-      multiply<float>(
-          {errors_[layer][slot], errors_[layer].stride()},
-          {transposed_[layer][0], transposed_[layer].stride()},
-          {.rows = count, .depth = network_.units(layer), .columns = network_.units(layer - 1)},
-          [=, stride = errors_[layer - 1].stride(), kind = problem_.architecture.activation](
-              Index row, Index column, Floats sums) {
-            const Index at = (row * stride) + column;
-            store(errors + at, sums * activation_slope(kind, load(values + at)));
-          });
+      const Index stride = errors_[layer - 1].stride();
+      const Index units = network_.units(layer - 1);
+      write_product<float>({errors_[layer][slot], errors_[layer].stride()},
+                           {transposed_[layer][0], transposed_[layer].stride()},
+                           {.rows = count, .depth = network_.units(layer), .columns = units},
+                           {errors, stride});
+      const Activation kind = problem_.architecture.activation;
+      for (Index start = 0; start < count * stride; start += stride) {
+        for (Index at = start; at < start + units; at += lanes)
+          store(errors + at, load(errors + at) * activation_slope(kind, load(values + at)));
+      }
     }
     return loss;
   }
@@ -207,12 +208,10 @@ class MemoryNetworkPasses final : public NetworkPasses {
     scratch.reserve(tile_rows * stride);
     if (!in_tail) {
       const Sheet<float>& inputs = layer == 0 ? inputs_ : outputs_[layer - 1];
-      multiply<float>(
+      write_product<float>(
           {inputs[0] + tile.first, 1, inputs.stride()}, {errors_[layer][0], stride},
           {.rows = tile.end - tile.first, .depth = count, .columns = network_.units(layer)},
-          [=, start = scratch.data()](Index row, Index column, Floats sums) {
-            store(start + (row * stride) + column, sums);
-          });
+          {scratch.data(), stride});
     }
     double penalty = 0;
     for (Index row = tile.first; row < tile.end; ++row) {

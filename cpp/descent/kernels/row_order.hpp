@@ -1,6 +1,7 @@
 // The order in which an epoch visits the rows.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/random.hpp"
@@ -26,6 +27,9 @@ class RowOrder {
   [[nodiscard]] Index runs() const { return std::ssize(starts_); }
   [[nodiscard]] Index run_length() const { return length_; }
   [[nodiscard]] Index start(Index run) const { return starts_[run]; }
+  [[nodiscard]] std::span<const Index> starts(Index first_run, Index count) const {
+    return std::span(starts_).subspan(first_run, count);
+  }
   /// The last rows, which fill no run.
   [[nodiscard]] Index rest() const { return rest_; }
 

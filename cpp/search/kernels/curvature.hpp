@@ -58,6 +58,7 @@ inline Matrix drawn_products(const ScaledColumns& columns,
   const Blocks parts{.total = std::ssize(drawn), .size = 256};
   std::vector<float> rows(std::min(parts.size, parts.total) * width);
   std::vector<float> roots(parts.size);
+  std::vector<float> part_products(size * width);
   Matrix products(size, width);
   for (Index part = 0; part < parts.count(); ++part) {
     const auto* some = drawn.data() + parts.first(part);
@@ -72,17 +73,18 @@ inline Matrix drawn_products(const ScaledColumns& columns,
                     [&](Index i, float value) { rows[(i * width) + number] = value * roots[i]; });
       }
     });
-    parallel_for(
-        bands.count(), static_cast<double>(count * size * size) / 32, [&](Index band, int) {
-          const Index top = bands.first(bands.count() - 1 - band);  // The longest first.
-          const Index height = std::min(bands.size, size - top);
-          multiply<float>({rows.data() + top, 1, width}, {rows.data(), width},
-                          {.rows = height, .depth = count, .columns = top + height},
-                          [width, start = products[top]](Index row, Index column, Floats sums) {
-                            double* const target = start + (row * width) + column;
-                            for (int lane = 0; lane < lanes; ++lane) target[lane] += sums[lane];
-                          });
-        });
+    parallel_for(bands.count(), static_cast<double>(count * size * size) / 32,
+                 [&](Index band, int) {
+                   const Index top = bands.first(bands.count() - 1 - band);  // The longest first.
+                   const Index height = std::min(bands.size, size - top);
+                   write_product<float>({rows.data() + top, 1, width}, {rows.data(), width},
+                                        {.rows = height, .depth = count, .columns = top + height},
+                                        {&part_products[top * width], width});
+                   for (Index row = top; row < top + height; ++row) {
+                     for (Index column = 0; column <= row; ++column)
+                       products[row][column] += part_products[(row * width) + column];
+                   }
+                 });
   }
   return products;
 }

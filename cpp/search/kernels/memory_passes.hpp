@@ -202,7 +202,8 @@ class MemoryMarginPasses final : public MarginPasses {
     const auto take = [&](const float* values, Index place) -> const float* {
       if (values == nullptr) return nullptr;
       float* const start = gathered_.data() + (place * count);
-      std::ranges::transform(listed_->rows, start, [&](Index row) { return values[row]; });
+      float* target = start;
+      for (const std::int32_t row : listed_->rows) *target++ = values[row];
       return start;
     };
     return {.values = take(rows.values, 0),

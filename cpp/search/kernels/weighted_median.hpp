@@ -24,8 +24,7 @@ class WeightedMedian {
   /// The same for the values' magnitudes.
   double of_sizes(const double* values, const double* weights, Index count) {
     values_.reserve(count);
-    std::transform(values, values + count, values_.data(),
-                   [](double value) { return std::abs(value); });
+    for (Index i = 0; i < count; ++i) values_[i] = std::abs(values[i]);
     return (*this)(values_.data(), weights, count);
   }
 

@@ -22,18 +22,17 @@ struct KernelFrame {
         origin(table.columns),
         root(std::sqrt(given.gamma * (gaussian() ? 2 * std::numbers::log2e : 1))) {
     if (kernel.kind == Kernel::Kind::precomputed) return;
-    with_reader(table, [&](auto& reader) {
-      const Index count = std::min<Index>(table.rows, 64);
-      const Values zeros(table.columns);
-      for (Index i = 0; i < count && gaussian() && !table.sparse(); ++i)
-        reader[i * table.rows / count].add_to(origin.data(), 1 / static_cast<double>(count),
-                                              zeros.data());
-      for (Index row = 0; row < table.rows; ++row) {
-        const double square =
-            reader[row].squared_distance({.values = origin.data(), .squared_norm = 0});
-        largest_square = std::max(largest_square, root * root * square);
-      }
-    });
+    AnyReader reader(table);
+    const Index count = std::min<Index>(table.rows, 64);
+    const Values zeros(table.columns);
+    for (Index i = 0; i < count && gaussian() && !table.sparse(); ++i)
+      reader[i * table.rows / count].add_to(origin.data(), 1 / static_cast<double>(count),
+                                            zeros.data());
+    for (Index row = 0; row < table.rows; ++row) {
+      const double square =
+          reader[row].squared_distance({.values = origin.data(), .squared_norm = 0});
+      largest_square = std::max(largest_square, root * root * square);
+    }
   }
 
   [[nodiscard]] bool gaussian() const { return kernel.kind == Kernel::Kind::gaussian; }
@@ -106,21 +105,12 @@ class KernelBlocks {
   template <class Take>
   void visit(const Table& table, Index first, Index end, Scratch& scratch, const Take& take) const {
     if (table.sparse()) {
-      with_sparse_reader(table,
-                         [&](auto& reader) { visit_sparse(reader, first, end, scratch, take); });
+      visit_sparse(table, first, end, scratch, take);
       return;
     }
-    const Index columns = table.columns;
-    scratch.values.reserve(dense_run * columns);
     const Value* rows[dense_run];
     Value squares[dense_run];
-    with_dense_reader(table, [&](auto& reader) {
-      for (Index i = 0; i < dense_run; ++i) {
-        rows[i] = scratch.values.data() + (i < end - first ? i * columns : 0);
-        squares[i] =
-            i < end - first ? stage(reader[first + i], scratch.values.data() + (i * columns)) : 0;
-      }
-    });
+    stage_run(table, first, end - first, scratch.values, rows, squares);
     for (Index slot = 0; slot < padded_; slot += block_size) {
       if (dot_) {
         visit_block<true>(rows, squares, end - first, slot, take);
@@ -133,6 +123,20 @@ class KernelBlocks {
  private:
   /// A dot product starts from the sum of this times each squared norm.
   [[nodiscard]] double start_factor() const { return frame_.gaussian() ? -0.5 : 0; }
+
+  /// Writes rows in the frame. The first one pads the run.
+  [[gnu::noinline]] void stage_run(const Table& table, Index first, Index count,
+                                   Buffer<Value>& values, const Value** rows,
+                                   Value* squares) const {
+    const Index columns = table.columns;
+    values.reserve(dense_run * columns);
+    with_dense_reader(table, [&](auto& reader) {
+      for (Index i = 0; i < dense_run; ++i) {
+        rows[i] = values.data() + (i < count ? i * columns : 0);
+        squares[i] = i < count ? stage(reader[first + i], values.data() + (i * columns)) : 0;
+      }
+    });
+  }
 
   template <class Input>
   MLOPT_INLINE Value stage(DenseRow<Input> row, Value* target) const {
@@ -172,32 +176,39 @@ class KernelBlocks {
     }
   }
 
-  template <class Reader, class Take>
-  void visit_sparse(Reader& reader, Index first, Index end, Scratch& scratch,
-                    const Take& take) const {
+  template <class Take>
+  void visit_sparse(const Table& table, Index first, Index end, Scratch& scratch,
+                    const Take take) const {
     scratch.block.resize(sources_.columns * block_size);
+    Value* const block = scratch.block.data();
     const double gamma = frame_.root * frame_.root;
-    const auto fill = [&](Index slot, double factor) {
-      with_sparse_reader(sources_, [&](auto& source) {
-        for (Index lane = 0; lane < block_size; ++lane) {
-          source[std::min(slot + lane, sources_.rows - 1)].for_each(
-              [&](Index column, double value) {
-                scratch.block[(column * block_size) + lane] = static_cast<Value>(factor * value);
-              });
+    const auto square_factor = static_cast<Value>(gamma * start_factor());
+    const Kernel kernel = frame_.kernel;
+    for (Index slot = 0; slot < padded_; slot += block_size) {
+      scatter_sources(slot, gamma, block);
+      with_sparse_reader(table, [=, own = squares_.data() + slot](auto& reader) {
+        for (Index row = first; row < end; ++row) {
+          Lanes dots[] = {load(own), load(own + width)};
+          const Value start = square_factor * add_block_dots(reader[row], block, dots);
+          dots[0] += start;
+          dots[1] += start;
+          finish(kernel, dots);
+          take(row - first, slot, dots[0], dots[1]);
         }
       });
-    };
-    for (Index slot = 0; slot < padded_; slot += block_size) {
-      fill(slot, gamma);
-      for (Index row = first; row < end; ++row) {
-        Lanes dots[] = {load(squares_.data() + slot), load(squares_.data() + slot + width)};
-        const Value square = add_block_dots(reader[row], scratch.block.data(), dots);
-        for (Lanes& dot : dots) dot += static_cast<Value>(gamma * start_factor()) * square;
-        finish(frame_.kernel, dots);
-        take(row - first, slot, dots[0], dots[1]);
-      }
-      fill(slot, 0);
+      scatter_sources(slot, 0, block);
     }
+  }
+
+  /// Writes the stored values of a block of sparse sources, times `factor`.
+  [[gnu::noinline]] void scatter_sources(Index slot, double factor, Value* block) const {
+    with_sparse_reader(sources_, [&](auto& reader) {
+      for (Index lane = 0; lane < block_size; ++lane) {
+        reader[std::min(slot + lane, sources_.rows - 1)].for_each([=](Index column, double value) {
+          block[(column * block_size) + lane] = static_cast<Value>(factor * value);
+        });
+      }
+    });
   }
 
   template <int Count>
@@ -206,12 +217,17 @@ class KernelBlocks {
       raise_two_to(values);
       return;
     }
+    Lanes bases[Count];
     MLOPT_UNROLL
-    for (Lanes& value : values) {
-      Lanes base = value + static_cast<Value>(kernel.offset);
-      value = broadcast(Value{1});
-      for (Index power = kernel.degree; power > 0; power /= 2, base *= base) {
-        if (power % 2 == 1) value *= base;
+    for (int i = 0; i < Count; ++i) {
+      bases[i] = values[i] + static_cast<Value>(kernel.offset);
+      values[i] = broadcast(Value{1});
+    }
+    for (Index power = kernel.degree; power > 0; power /= 2) {
+      MLOPT_UNROLL
+      for (int i = 0; i < Count; ++i) {
+        if (power % 2 == 1) values[i] *= bases[i];
+        bases[i] *= bases[i];
       }
     }
   }

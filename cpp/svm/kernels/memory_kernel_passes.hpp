@@ -134,9 +134,8 @@ class MemoryKernelPasses final : public KernelPasses {
       with_dense_reader(table_, [&](auto& reader) {
         for (Index i = first; i < end; ++i) {
           const auto* line = reader[rows[i]].values;
-          std::ranges::transform(rows, lines[i], [&, by = 1 / unit_](Index j) {
-            return static_cast<float>(line[j] * by);
-          });
+          const double by = 1 / unit_;
+          for (Index j = 0; j < count; ++j) lines[i][j] = static_cast<float>(line[rows[j]] * by);
           std::fill_n(lines[i] + count, 16, 0.0F);
         }
       });

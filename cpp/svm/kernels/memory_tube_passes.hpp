@@ -73,20 +73,24 @@ class MemoryTubePasses final : public TubePasses {
 
   Values hessian_diagonal() override {
     return rows_.sum(layout_.size, 1, [&](Index block, int worker, double* totals) {
-      for_each_bent(block, worker, [&](const ScaledRows<double>& rows, Index slot, double bend) {
-        for_each_entry(rows, slot, [&](Index position, double value) {
-          totals[position] += bend * value * value;
-        });
-      });
+      for_each_bent(block, worker,
+                    [&](const ScaledRows<double>& rows, Index slot, double bend)
+                        MLOPT_INLINE_LAMBDA {
+                          for_each_entry(rows, slot, [&](Index position, double value) {
+                            totals[position] += bend * value * value;
+                          });
+                        });
     });
   }
 
   Values hessian_times(const Values& vector) override {
     return rows_.sum(layout_.size, 2, [&](Index block, int worker, double* totals) {
-      for_each_bent(block, worker, [&](const ScaledRows<double>& rows, Index slot, double bend) {
-        add_rows<1>(rows, layout_, slot, bend * dot_rows<1>(rows, layout_, slot, vector.data()),
-                    totals);
-      });
+      for_each_bent(
+          block, worker,
+          [&](const ScaledRows<double>& rows, Index slot, double bend) MLOPT_INLINE_LAMBDA {
+            add_rows<1>(rows, layout_, slot, bend * dot_rows<1>(rows, layout_, slot, vector.data()),
+                        totals);
+          });
     });
   }
 
@@ -173,9 +177,9 @@ class MemoryTubePasses final : public TubePasses {
   }
 
   [[nodiscard]] double bent_share() const {
-    return static_cast<double>(
-               std::ranges::count_if(bends_, [](double bend) { return bend > 0; })) /
-           static_cast<double>(bends_.size());
+    Index bent = 0;
+    for (const double bend : bends_) bent += bend > 0 ? 1 : 0;
+    return static_cast<double>(bent) / static_cast<double>(bends_.size());
   }
 
   void project(const Values& vector, Values& target) {
@@ -241,30 +245,30 @@ class MemoryTubePasses final : public TubePasses {
     Values& dense = dense_[worker];
     dense.resize(rows_.blocks().size * size);
     Index count = 0;
-    for_each_bent(block, worker, [&](const ScaledRows<double>& rows, Index slot, double bend) {
-      double* const target = dense.data() + (size * count++);
-      std::fill_n(target, size, 0.0);
-      add_rows<1>(rows, layout_, slot, Doubles{std::sqrt(bend)}, target);
-    });
+    for_each_bent(block, worker,
+                  [&](const ScaledRows<double>& rows, Index slot, double bend) MLOPT_INLINE_LAMBDA {
+                    double* const target = dense.data() + (size * count++);
+                    std::fill_n(target, size, 0.0);
+                    add_rows<1>(rows, layout_, slot, Doubles{std::sqrt(bend)}, target);
+                  });
     for (Index top = 0; top < size && count > 0; top += 24) {
       const Index height = std::min<Index>(24, size - top);
-      multiply<double>(
-          {dense.data() + top, 1, size}, {dense.data(), size},
-          {.rows = height, .depth = count, .columns = top + height},
-          [size, start = totals + (top * size)](Index row, Index column, Doubles products) {
-            store(start + (row * size) + column, load(start + (row * size) + column) + products);
-          });
+      add_transposed_product({dense.data() + top, size}, {dense.data(), size},
+                             {.rows = height, .depth = count, .columns = top + height},
+                             {totals + (top * size), size});
     }
   }
 
   void add_sparse_products(Index block, int worker, double* totals) {
-    for_each_bent(block, worker, [&](const ScaledRows<double>& rows, Index slot, double bend) {
-      for_each_entry(rows, slot, [&](Index position, double value) {
-        if (value != 0)
-          add_rows<1>(rows, layout_, slot, Doubles{bend * value},
-                      totals + (position * layout_.size));
-      });
-    });
+    for_each_bent(block, worker,
+                  [&](const ScaledRows<double>& rows, Index slot, double bend) MLOPT_INLINE_LAMBDA {
+                    for_each_entry(rows, slot,
+                                   [&](Index position, double value) MLOPT_INLINE_LAMBDA {
+                                     if (value != 0)
+                                       add_rows<1>(rows, layout_, slot, Doubles{bend * value},
+                                                   totals + (position * layout_.size));
+                                   });
+                  });
   }
 
   template <class Visit>

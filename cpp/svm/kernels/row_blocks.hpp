@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "core/interrupt.hpp"
@@ -33,8 +34,8 @@ class RowBlocks {
 
   /// Adds up `add(block, worker, sums)` over stripes that depend on the shape alone. Each stripe
   /// has `size` sums, and a row costs about `passes` times its length.
-  template <class Add>
-  Values sum(Index size, double passes, const Add& add) {
+  [[gnu::noinline]] Values sum(Index size, double passes,
+                               const std::function<void(Index, int, double*)>& add) {
     const Index copies =
         std::clamp<Index>(
             static_cast<Index>(passes * static_cast<double>(table_.rows * row_size_)) /
