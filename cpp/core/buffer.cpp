@@ -26,6 +26,7 @@ void Bytes::replace(Index size) {
   size_ = size;
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the contents.
 void Bytes::return_pages() {
   if (size_ >= huge_page) madvise(start(), round_up(size_, huge_page), MADV_DONTNEED);
 }
