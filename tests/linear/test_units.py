@@ -164,3 +164,25 @@ def test_an_iteration_limit_is_reported():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         model = Ridge(1e-3, max_iter=3).fit(X, np.sin(np.arange(3000)))
     assert model.result_.status == "max_iter"
+
+
+def trips(n_rows, seed):
+    """Starts and ends in nanoseconds, with the two durations that make up each difference."""
+    rng = np.random.default_rng(seed)
+    starts = 1.7e18 + 2.0**20 * rng.integers(3 * 10**9, size=n_rows)
+    waits, rides = 2.0**20 * rng.integers(10**5, size=(2, n_rows))
+    others = rng.normal(size=(n_rows, 3))
+    y = rides / rides.std() + others @ [1, 2, 3] + 0.1 * rng.normal(size=n_rows)
+    return np.column_stack([starts, starts + waits + rides]), waits, rides, others, y
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("penalty", [0, 1])
+@pytest.mark.parametrize("split", [False, True])
+def test_a_wide_table_with_durations_beside_their_timestamps(split, penalty, layout):
+    times, waits, rides, others, y = trips(25, seed=0)
+    X = np.column_stack([times, *([waits, rides] if split else [waits + rides]), others])
+    model = Ridge(penalty).fit(layout(np.pad(X, [(0, 0), (0, 2000)])), y)
+    expected, units = exact.solve(X, y, penalty=penalty)[1:], X.std(axis=0)
+    error = exact.relative_error(model.coef_[: len(units)] * units, expected * units)
+    assert error <= model.result_.error_estimate <= 1e-8

@@ -38,6 +38,8 @@ class RowSpace:
     """Which columns those are: the ones that vary, in the order that `GradedQR` needs."""
     condition: float
     """With the columns scaled to their noise."""
+    inherited: Array
+    """For each column, the rounding of larger ones that its coordinates may hold."""
 
     @classmethod
     def of_problem(cls, problem: CentredProblem, penalised: bool) -> RowSpace:
@@ -52,15 +54,16 @@ class RowSpace:
         used = np.argsort(-norms)
         used = used[norms[used] > noise[used]]
         if len(used) == 0:
-            return cls(np.zeros((len(design), 0)), np.zeros((0, 0)), used, 1.0)
+            return cls(np.zeros((len(design), 0)), np.zeros((0, 0)), used, 1.0, np.zeros(0))
         design, norms, noise = design[:, used], norms[used], noise[used]
         left, values = _left_singular(design / noise)
         rank = np.clip(_above_noise(values, design.shape), 1, len(design) - constant.any())
         basis = left[:, :rank]
         coordinates = times(basis.T, design)
-        turn, order = _staircase(coordinates, norms, noise)
+        turn, order, inherited = _staircase(coordinates, norms, noise)
         condition = float(values[0] / values[rank - 1])
-        return cls(times(basis, turn), coordinates[:, order], used[order], condition)
+        coordinates = coordinates[: turn.shape[1], order]
+        return cls(times(basis, turn), coordinates, used[order], condition, inherited[order])
 
 
 def _left_singular(matrix: Array) -> tuple[Array, Array]:
@@ -78,31 +81,44 @@ def _above_noise(values: Array, shape: tuple[int, ...]) -> int:
     return int(np.count_nonzero(values > floor))
 
 
-def _staircase(matrix: Array, norms: Array, noise: Array) -> tuple[Array, NDArray[np.intp]]:
+def _staircase(matrix: Array, norms: Array, noise: Array) -> tuple[Array, NDArray[np.intp], Array]:
     """Turns a matrix so that each tier of columns, from the largest, fills only the leading rows.
 
     What a tier leaves in the other rows is its noise, which is set to zero: that of a repeated
     timestamp would pass for a column as large as the ordinary ones.
 
-    Returns the rotation, and an order that puts last the columns which add no direction to a tier.
+    Rounding also tilts a tier's directions, the weakest most. A smaller column that lies along
+    them, as a duration does along its start and end, inherits that as noise.
+
+    Returns the rotation to the rows that are filled, an order that puts last the columns which add
+    no direction to a tier, and the inherited noise.
     """
     turn, filled, first = np.eye(len(matrix)), 0, 0
-    surplus = np.zeros(len(norms), bool)
-    while filled < len(matrix):
+    surplus, inherited = np.zeros(len(norms), bool), np.zeros(len(norms))
+    while filled < len(matrix) and first < len(norms):
         end = int(np.count_nonzero(norms * _TIER_RATIO >= norms[first]))
-        if end == len(norms):
+        if end == len(norms) and np.count_nonzero(~surplus[first:]) >= len(matrix) - filled:
+            filled = len(matrix)  # The last tier fills the rest as it stands.
             break
-        left, values = _left_singular(matrix[filled:, first:end] / noise[first:end])
+        scales = (noise + inherited)[first:end]
+        left, values = _left_singular(matrix[filled:, first:end] / scales)
         matrix[filled:, first:] = times(left.T, matrix[filled:, first:])
         turn[:, filled:] = times(turn[:, filled:], left)
         added = _above_noise(values, (len(matrix), end - first))
         matrix[filled + added :, first:end] = 0
+        # A direction is a combination of the tier's columns, and so of their roundings.
+        rows = matrix[filled : filled + added]
+        combinations = rows[:, first:end] / scales / values[:added, None] ** 2 / scales
+        tilts = column_norms((combinations * (16 * ROUNDING * norms + inherited)[first:end]).T)
+        inherited[end:] += column_norms(tilts[:, None] * rows[:, end:])
         pivots = linalg.qr(
             matrix[filled : filled + max(added, 1), first:end], mode="r", pivoting=True
         )[1]
         surplus[first + pivots[added:]] = True
         filled, first = filled + added, end
-    return turn, np.argsort(surplus, kind="stable")
+        spent = end + np.flatnonzero(column_norms(matrix[filled:, end:]) < inherited[end:])
+        matrix[filled:, spent], surplus[spent] = 0, True
+    return turn[:, :filled], np.argsort(surplus, kind="stable"), inherited
 
 
 class GradedQR:
@@ -198,7 +214,7 @@ def _disturbed_ridge(
     """A disturbed column also meets the part of each target that is `outside` the row space."""
     normal = np.random.default_rng(seed).standard_normal
     design, scale = space.coordinates, _DISTURBANCE / np.sqrt(len(sides))
-    amounts = scale * column_norms(design)
+    amounts = scale * column_norms(design) + space.inherited / np.sqrt(len(sides))
     design = design + normal(design.shape) * amounts * (design != 0)
     sides = sides + scale * normal((len(sides), 1)) * (column_norms(sides) + outside)
     return _ridge(design, sides, penalties, np.outer(amounts * normal(len(amounts)), outside))
