@@ -18,6 +18,7 @@ from mlopt import _mlopt_core
 from mlopt._base import memory
 
 CAP = 4 * 2**30
+REFUSED = 12
 ROWS = np.random.default_rng(0).normal(size=(200_000, 2))
 ENDLESS = sparse.eye(100, 2**31 - 100, format="csr")
 SQUARE = np.broadcast_to(np.arange(15_000.0), (15_100, 15_000))
@@ -72,30 +73,65 @@ def test_the_error_gives_the_size(name, capped_process):
     assert re.match(r"Unable to allocate [\d,.]+ [MGT]iB", message)
 
 
+def exit_code(work, spare, before=lambda: None):
+    """Of a forked process with `spare` bytes under its cap: 0 if it succeeds, REFUSED if it is."""
+    if (child := os.fork()) == 0:
+        try:
+            before()
+            pages = int(Path("/proc/self/statm").read_text().split()[0])
+            resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + spare,) * 2)
+            work()
+            os._exit(0)
+        finally:
+            os._exit(REFUSED if isinstance(sys.exception(), MemoryError) else 1)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
 def nearly_capped_fits():
     """The exit codes of forked fits, whose caps leave little but a helper thread's stack."""
     stack = resource.getrlimit(resource.RLIMIT_STACK)[0]
     stack = 2**21 if stack == resource.RLIM_INFINITY else stack
-    rows, codes = ROWS[:20_000], set()
+    rows = ROWS[:20_000]
     _mlopt_core.set_thread_count(2)
-    for spare in [*range(stack - 2**16, stack + 2**17, 2**12), stack + 2**22]:
-        if (child := os.fork()) == 0:
-            pages = int(Path("/proc/self/statm").read_text().split()[0])
-            resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + spare,) * 2)
-            try:
-                mlopt.SGDRegressor(max_iter=1, tol=None).fit(rows, rows[:, 0])
-                os._exit(0)
-            finally:
-                os._exit(0 if isinstance(sys.exception(), MemoryError) else 1)
-        codes.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-    return codes
+    return {
+        exit_code(lambda: mlopt.SGDRegressor(max_iter=1, tol=None).fit(rows, rows[:, 0]), spare)
+        for spare in [*range(stack - 2**16, stack + 2**17, 2**12), stack + 2**22]
+    }
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_a_cap_that_a_new_thread_just_fits_under_does_not_end_the_process(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # Or its stacks would be there to reuse.
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert pool.apply_async(nearly_capped_fits).get(timeout=120) == {0}
+        assert pool.apply_async(nearly_capped_fits).get(timeout=120) <= {0, REFUSED}
+
+
+def capped_blas_fits():
+    """For each route, the exit codes with no room for the buffers, and with little beyond them."""
+    tall, wide = ROWS[:30_000].reshape(400, 150), ROWS[:30_000].reshape(150, 400)
+    routes = [
+        lambda: mlopt.RidgeCV().fit(tall, tall[:, 0]),
+        lambda: mlopt.Ridge().fit(wide, wide[:, 0]),
+        lambda: mlopt.LinearRegression(statistics=True).fit(tall, tall[:, 0]).singular_,
+    ]
+
+    def earlier_fit():
+        mlopt.Ridge().fit(wide[:, :300], wide[:, 0])
+
+    return [
+        [exit_code(route, spare) for spare in (2**24, 2**28)]
+        + [exit_code(route, spare, earlier_fit) for spare in range(2**18, 2**21, 2**18)]
+        for route in routes
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_blas_does_not_end_the_process_under_a_cap(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for tight, roomy, *others in pool.apply_async(capped_blas_fits).get(timeout=120):
+            assert (tight, roomy) == (REFUSED, 0)
+            assert set(others) <= {0, REFUSED}
 
 
 V2 = "30 20 0:26 {top} {point} rw shared:4 - cgroup2 cgroup2 rw"

@@ -41,6 +41,11 @@ class Problem:
     def n_targets(self) -> int:
         return self.targets.n_columns
 
+    def most_bytes(self, n_penalties: int = 1) -> int:
+        """More than any route allocates: sixteen dense copies of X and of each penalty's fits."""
+        n_rows, n_columns = self.table.n_rows, self.table.n_columns
+        return 128 * (n_rows * n_columns + (n_rows + n_columns) * self.n_targets * n_penalties)
+
     def measure(self) -> MomentsState:
         """The moments, in extended precision."""
         check_width(self)

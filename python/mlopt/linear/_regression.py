@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlopt import _mlopt_core
+from mlopt._base.memory import room_for_blas
 from mlopt._base.parameters import non_negative
 from mlopt._base.storage import public
 from mlopt.linear._model import PenalisedLeastSquares
@@ -80,7 +81,9 @@ class LinearRegression(PenalisedLeastSquares):
         products = _mlopt_core.centred_products(moments._filled)[1 : 1 + size, 1 : 1 + size]
         if not self._fitted_intercept:
             products += moments.weight * np.outer(moments.means[:size], moments.means[:size])
-        return np.asarray(np.sqrt(np.linalg.eigvalsh(products).clip(0))[::-1][: moments.n_rows])
+        with room_for_blas(4 * products.nbytes):
+            eigenvalues = np.linalg.eigvalsh(products)
+        return np.asarray(np.sqrt(eigenvalues.clip(0))[::-1][: moments.n_rows])
 
     def summary(self, target: int | None = None, *, confidence: float = 0.95) -> Summary:
         """The coefficients with their standard errors, tests and intervals, and the fit's quality.

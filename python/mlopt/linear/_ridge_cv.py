@@ -9,6 +9,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 lazy from sklearn.metrics import get_scorer
 lazy from sklearn.model_selection import GridSearchCV
 
+from mlopt._base.memory import room_for_blas
 from mlopt._base.parameters import one_of
 from mlopt._base.storage import public
 from mlopt._data import as_table
@@ -142,7 +143,8 @@ class RidgeCV(LinearModel):
         if get_config()["enable_metadata_routing"]:
             metadata = dict(process_routing(self, "fit", **metadata).scorer.score)
         keep = bool(self.store_cv_results) or self.scoring is not None
-        squares, residuals = leave_one_out(problem, self._has_intercept(), alphas, keep)
+        with room_for_blas(problem.most_bytes(len(alphas))):
+            squares, residuals = leave_one_out(problem, self._has_intercept(), alphas, keep)
         kept = slice(None) if problem.weighted.kept is None else problem.weighted.kept
         separately = self.alpha_per_target and residuals.shape[1] > 1
         if self.scoring is None:

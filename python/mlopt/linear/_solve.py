@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlopt import _mlopt_core
+from mlopt._base.memory import room_for_blas
 from mlopt._base.result import Result
 from mlopt.linear._centred import Array, CentredProblem
 from mlopt.linear._conjugate_gradients import solve_by_conjugate_gradients
@@ -69,17 +70,22 @@ def solve(
     if n_columns <= (LARGEST_SPARSE_GRAM if is_sparse else max(n_rows, LARGEST_WIDE_GRAM)):
         return _solve_by_moments(problem, intercept, penalties, keep_moments)
 
-    centred = CentredProblem(problem, intercept)
-    report = (
-        _solve_sparse(centred, penalties, max_iter)
-        if is_sparse
-        else _solve_wide(centred, penalties)
-    )
-    if is_sparse and max_iter is None and not report["error_estimate"] <= LARGEST_SUCCESSFUL_ERROR:
-        if n_rows < n_columns and is_small_if_dense(centred):
-            report = _solve_wide(centred, penalties)
-        elif n_columns <= LARGEST_LAST_RESORT:
-            return _solve_by_moments(problem, intercept, penalties, keep_moments)
+    with room_for_blas(problem.most_bytes()):
+        centred = CentredProblem(problem, intercept)
+        report = (
+            _solve_sparse(centred, penalties, max_iter)
+            if is_sparse
+            else _solve_wide(centred, penalties)
+        )
+        if (
+            is_sparse
+            and max_iter is None
+            and not report["error_estimate"] <= LARGEST_SUCCESSFUL_ERROR
+        ):
+            if n_rows < n_columns and is_small_if_dense(centred):
+                report = _solve_wide(centred, penalties)
+            elif n_columns <= LARGEST_LAST_RESORT:
+                return _solve_by_moments(problem, intercept, penalties, keep_moments)
     return report, problem.measure() if keep_moments else None
 
 
