@@ -106,7 +106,10 @@ class RidgeCV(LinearModel):
         else:
             scores, fitted = self._fold_scores(problem, alphas, metadata), {}
         if np.isnan(scores).all(axis=-1).any():
-            raise ValueError(f"The score is NaN for every alpha, with scoring={self.scoring!r}.")
+            raise ValueError(
+                f"The score is NaN for every alpha, with scoring={self.scoring!r} and "
+                f"cv={self.cv!r}. R^2 needs 2 rows in each fold: for leave-one-out, pass cv=None."
+            )
         best = np.nanmax(scores, axis=-1)
         alpha = alphas[np.argmax(scores == best[..., None], axis=-1)]
         ridge = Ridge(alpha, fit_intercept=self.fit_intercept)._fit_problem(problem)
