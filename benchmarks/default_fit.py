@@ -7,6 +7,7 @@ from scipy import sparse
 import mlopt
 from benchmarks import harness, hosts, peers, workloads
 from benchmarks.portable import estimators
+from benchmarks.portable.resident import peak_extra_bytes
 from mlopt import _mlopt_core
 
 
@@ -21,7 +22,7 @@ def entrants(X: Any, k: int) -> dict[str, hosts.Entrant]:
 
 
 def compare(label: str, X: Any, k: int) -> tuple[harness.Row, float]:
-    memory = harness.peak_extra_bytes(lambda: mlopt.KMeans(k, random_state=0).fit(X))
+    memory = peak_extra_bytes(lambda: mlopt.KMeans(k, random_state=0).fit(X))
     seconds, inertias = {}, {}
     for name, entrant in entrants(X, k).items():
         fits = entrant.run(estimators.seeded_fits, (X,), seeds=5, limit=5)

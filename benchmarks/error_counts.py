@@ -7,6 +7,7 @@ import numpy as np
 import mlopt
 from benchmarks import harness, labelled_sets
 from benchmarks.portable import timing
+from benchmarks.portable.resident import peak_extra_bytes
 
 KNOWN = {
     "classification": {"bupa": 84, "ilpd": 129, "pima": 150, "haberman": 66, "breast_w": 12},
@@ -50,9 +51,7 @@ def growth_table(scope: harness.Scope) -> harness.MarkdownTable:
         for objective in ("smoothed", "error"):
             fit = functools.partial(mlopt.ZeroOneClassifier(objective, random_state=0).fit, X, y)
             row[objective] = harness.milliseconds(timing.once(fit))
-            row[f"{objective}, extra memory / X"] = (
-                f"{harness.peak_extra_bytes(fit) / X.nbytes:.2f}"
-            )
+            row[f"{objective}, extra memory / X"] = f"{peak_extra_bytes(fit) / X.nbytes:.2f}"
         table.add(row)
     return table
 

@@ -10,12 +10,13 @@ from threadpoolctl import threadpool_limits
 import mlopt
 from benchmarks import harness, workloads
 from benchmarks.portable import timing
+from benchmarks.portable.resident import peak_extra_bytes
 
 
 def many_centres(scope: harness.Scope) -> str:
     X = workloads.noise(scope.rows(250_000), 2)
     model = mlopt.KMeans(len(X) * 6 // 250, random_state=0)
-    memory = harness.peak_extra_bytes(lambda: model.fit(X))
+    memory = peak_extra_bytes(lambda: model.fit(X))
     seconds = timing.once(lambda: model.fit(X))
     return f"{seconds:.1f} s; extra MB (allowed) {workloads.memory_cell(memory, X)}"
 
@@ -30,7 +31,7 @@ def mapped_file(scope: harness.Scope) -> str:
         X = np.memmap(file.name, np.float32, "r").reshape(-1, 256)
         X.max()  # Maps every page, so that the file does not count as extra memory.
         model = mlopt.KMeans(4, random_state=0)
-        memory = harness.peak_extra_bytes(lambda: model.fit(X))
+        memory = peak_extra_bytes(lambda: model.fit(X))
         seconds = timing.once(lambda: model.fit(X))
     groups = model.labels_.reshape(-1, 4, 2**12)
     right = (groups == groups[0, :, :1]).all() and len(set(groups[0, :, 0])) == 4
@@ -39,7 +40,7 @@ def mapped_file(scope: harness.Scope) -> str:
 
 def wide_ridge(scope: harness.Scope) -> str:
     X, model = workloads.noise(1200, scope.rows(25_000)), mlopt.Ridge()
-    memory = harness.peak_extra_bytes(lambda: model.fit(X, X[:, 0]))
+    memory = peak_extra_bytes(lambda: model.fit(X, X[:, 0]))
     seconds = timing.once(lambda: model.fit(X, X[:, 0]))
     return f"{seconds:.1f} s by {model.solver_}; {memory / 1e6:.0f} MB extra"
 

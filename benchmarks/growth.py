@@ -9,6 +9,7 @@ from pathlib import Path
 import mlopt
 from benchmarks import harness, interfaces, peers
 from benchmarks.portable import timing
+from benchmarks.portable.resident import peak_extra_bytes
 
 DEPENDENCIES = (
     "numpy, scipy.linalg, scipy.optimize, scipy.sparse.linalg, sklearn.base, threadpoolctl"
@@ -27,7 +28,7 @@ def costs(name: str, n_rows: int) -> dict[str, float]:
     X, y = interfaces.table(name, n_rows)
     model = interfaces.CONTESTS[name].entrants["mlopt"].factory()
     fit = functools.partial(model.fit, X, y)
-    found = {"memory": harness.peak_extra_bytes(fit) / X.nbytes}
+    found = {"memory": peak_extra_bytes(fit) / X.nbytes}
     found["fit"] = timing.best_time(fit, patience=0.3).seconds
     if hasattr(model, "predict"):
         found["predict"] = timing.best_time(functools.partial(model.predict, X), 0.1).seconds

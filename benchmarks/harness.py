@@ -1,13 +1,10 @@
-"""What a run covers, memory, the machine's limits, ratios and Markdown tables."""
+"""What a run covers, the machine's limits, ratios and Markdown tables."""
 
-import ctypes
 import functools
-import gc
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,22 +36,6 @@ class Scope:
     def thin(self, table: Any) -> Any:
         """Evenly spaced rows, so that a table sorted by class keeps every class."""
         return table[:: -(-len(table) // self.rows(len(table)))]
-
-
-def peak_extra_bytes(call: Callable[[], Any]) -> int:
-    """How far the resident size rises during the call. Needs Linux and glibc."""
-
-    def status(field: str) -> int:
-        return 1024 * int(
-            re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]
-        )
-
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = status("VmRSS")
-    call()
-    return status("VmHWM") - before
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from scipy import sparse
 import mlopt
 from benchmarks import harness, hosts, peers, workloads
 from benchmarks.portable import estimators
+from benchmarks.portable.resident import peak_extra_bytes
 from mlopt import _mlopt_core
 
 
@@ -54,7 +55,7 @@ def entrants(X: Any, start: workloads.Array, iterations: int) -> dict[str, hosts
 def compare(label: str, X: Any, k: int) -> tuple[harness.Row, float]:
     start = distinct_rows(X, k)
     model = mlopt.KMeans(k, init=start, max_iter=50, tol=0)
-    memory = harness.peak_extra_bytes(lambda: model.fit(X))
+    memory = peak_extra_bytes(lambda: model.fit(X))
     timings = hosts.race(entrants(X, start, model.n_iter_), estimators.best_fit, (X,))
     seconds = harness.seconds_of(timings)
     fastest, ratio = harness.fastest_peer(seconds)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.portable import timing
+from benchmarks.portable.resident import peak_extra_bytes
 from benchmarks.portable.timing import Timing
 
 type Factory = Callable[..., Any]
@@ -43,6 +44,12 @@ def best_fit(make: Factory, data: Data, patience: float = 1.0) -> Timing:
     model = make()
     seconds = timing.best_time(functools.partial(model.fit, *data), patience).seconds
     return Timing(seconds, fitted_state(model))
+
+
+def fit_memory(make: Factory, data: Data) -> int:
+    """The extra bytes at the peak of a fit, its fitted state included."""
+    warm_up(make, data)
+    return peak_extra_bytes(functools.partial(make().fit, *data))
 
 
 def best_fit_and_predict(make: Factory, data: Data, rows: Any) -> dict[str, Timing]:
