@@ -3,7 +3,7 @@
 Exact arithmetic needs small tables, so each route is called by name, whatever the table's size.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import dask.array as da
 import numpy as np
@@ -65,6 +65,12 @@ def ordinary(X, rng):
     X[:, 0] += 3
 
 
+def repeated_row_of_timestamps(X, rng):
+    X[:, 0] = 1.7e18 + 1e15 * rng.random(len(X))
+    X[:, 1] = X[:, 0] + 1e12 * rng.random(len(X))
+    X[1:3] = X[0]
+
+
 KINDS = [
     ordinary,
     shifted,
@@ -75,6 +81,7 @@ KINDS = [
     repeated_column,
     repeated_row,
     constant_columns,
+    repeated_row_of_timestamps,
 ]
 
 
@@ -91,6 +98,11 @@ class Case:
 
     def centred(self, layout=np.asarray):
         return CentredProblem(self.problem(layout), self.intercept)
+
+    def with_many_rows(self):
+        """Copies of the rows with a share of the weight each are the same problem, in float64."""
+        rows = np.tile(np.arange(len(self.X)), 256)
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows] / 256)
 
     def errors(self, reports):
         """As `error_estimate` is defined."""
@@ -119,10 +131,7 @@ def from_rows(case):
 
 
 def from_many_rows(case):
-    """Copies of the rows with a share of the weight each are the same problem, in float64."""
-    rows = np.tile(np.arange(len(case.X)), 256)
-    problem = problem_of(case.X[rows], case.y[rows], case.weights[rows] / 256)
-    return solve(problem, intercept=case.intercept, penalties=np.r_[case.penalty])[0]
+    return from_rows(case.with_many_rows())
 
 
 def from_merged_moments(case):
@@ -144,6 +153,14 @@ def lsqr(case):
     return solve_by_lsqr(case.centred(sparse.csr_array), case.penalty, EVERY, None)
 
 
+def conjugate_gradients_on_many_rows(case):
+    return conjugate_gradients(case.with_many_rows())
+
+
+def lsqr_on_many_rows(case):
+    return lsqr(case.with_many_rows())
+
+
 def dual(case):
     return solve_dual(case.centred(), np.r_[case.penalty], EVERY)
 
@@ -153,9 +170,10 @@ def orthogonal(case):
 
 
 BY_MOMENTS = [from_rows, from_many_rows, from_merged_moments, from_small_blocks]
+ITERATIVE = [conjugate_gradients, lsqr]
 ROUTES = {
-    (30, 6): [*BY_MOMENTS, conjugate_gradients, lsqr],
-    (6, 20): [*BY_MOMENTS, conjugate_gradients, lsqr, dual, orthogonal],
+    (30, 6): [*BY_MOMENTS, *ITERATIVE, conjugate_gradients_on_many_rows, lsqr_on_many_rows],
+    (6, 20): [*BY_MOMENTS, *ITERATIVE, dual, orthogonal],
 }
 
 
@@ -173,6 +191,17 @@ def test_error_estimates_hold(kind, shape):
     for seed in range(6):
         for route, error, estimate in outcomes(kind, shape, seed):
             assert error <= estimate, (route.__name__, seed)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4])
+@pytest.mark.parametrize("longest", [20, 20_000])
+def test_lsqr_estimates_its_error_with_a_duration_beside_its_start_and_end(longest, seed):
+    """The fit of least norm spreads the duration's effect over all three."""
+    case, rng = draw(ordinary, (30, 6), seed), np.random.default_rng(seed)
+    starts, durations = 1.7e12 + rng.integers(3e10, size=30), rng.integers(longest, size=30)
+    case.X[:, :3] = np.column_stack([starts, starts + durations, durations])
+    report = lsqr(case)
+    assert case.errors([report])[0] <= report["error_estimate"]
 
 
 def left_out_error(kind, shape, seed, layout=np.asarray):
@@ -193,3 +222,14 @@ def left_out_error(kind, shape, seed, layout=np.asarray):
 def test_leave_one_out_is_exact(kind, shape):
     assert left_out_error(kind, shape, 0) < 1e-5
     assert left_out_error(kind, shape, 1, sparse.csr_array) < 1e-5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_leave_one_out_of_a_row_with_a_wild_cell(seed):
+    """Its leverage is within 1e-8 of 1, which magnifies any error in that."""
+    case, alphas = draw(ordinary, (30, 6), seed), [1e-3, 1e4]
+    case.X[0, 1] = 999_999
+    case.X[:, 2] = case.X[:, 3] + 1e-3 * case.X[:, 2]
+    model = RidgeCV(alphas, store_cv_results=True).fit(case.X, case.y)
+    truth = exact.left_out_residual(case.X, case.y, 0, True, np.ones(30), alphas[1])
+    assert np.sqrt(model.cv_results_[0, 1]) == pytest.approx(abs(truth), rel=1e-5)

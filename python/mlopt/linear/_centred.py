@@ -46,6 +46,8 @@ class CentredProblem:
         self._values = problem.table.stored
         self._rows: Any = slice(None) if kept is None else np.flatnonzero(kept)
         self.n_rows, self.n_columns = problem.weighted.n_rows, problem.table.n_columns
+        self.sum_rounding = ROUNDING * float(np.sqrt(self.n_rows))
+        """The relative error of a sum over the rows."""
         self.intercept = intercept
         self.is_sparse = problem.table.is_sparse
         weights = np.ones(self.n_rows) if weights is None else weights.astype(np.float64)

@@ -23,8 +23,8 @@ _TOLERANCE = 1e-14
 _PROBE_MISS = 1e-5
 """An eigenvector that the solver has not seen would leave about 1 of the probe unsolved."""
 
-type _Found = tuple[Array, Array, int]
-"""The coefficients, their errors in the scaled units, and the iterations."""
+type _Found = tuple[Array, Array, Array, int]
+"""The coefficients, the residuals, the errors in the scaled units, and the iterations."""
 
 
 def solve_by_conjugate_gradients(
@@ -40,14 +40,15 @@ def solve_by_conjugate_gradients(
         found = _solve_scaled(problem, penalty, sides, limit)
     if found is None:
         return None
-    coefficients, errors, steps = found
-    error = float(np.max(errors / problem.sizes(coefficients, penalty, sides))) + ROUNDING
+    coefficients, residuals, errors, steps = found
+    error = float(np.max(errors / problem.sizes(coefficients, penalty, sides)))
+    error += problem.sum_rounding
     if not error <= ACCEPTED_ERROR:
         return None
     return problem.report(
         targets,
         coefficients,
-        problem.sparse_residuals(sides, coefficients),
+        residuals,
         # Conjugate gradients gain a factor of e^2 in about as many steps as the condition number.
         condition=max(2 * steps / -math.log(_TOLERANCE), 1.0),
         error_estimate=error,
@@ -76,27 +77,34 @@ def _solve_scaled(
     )
     if len(steps) < len(right_sides):
         return None
-    gradients *= varying
     coefficients = solutions[int(probed) :]
+    residuals = problem.sparse_residuals(sides, coefficients)
+    # The solver's own gradients miss the rounding of its right sides, which grows with the rows.
+    for target, one in enumerate(residuals.T):
+        gradient = problem.sparse_transposed_times(one) - penalty * coefficients[target]
+        gradients[probed + target] = gradient
+    gradients *= varying
     rounding = 4 * ROUNDING * (column_norms(sides) + problem.scaled_norms(coefficients, penalty))
     if not probed:
         errors = (column_norms(gradients.T) + typical * rounding) * norms.max() / penalty
-        return coefficients, errors, int(steps.max())
+        return coefficients, residuals, errors, int(steps.max())
 
     probe = solutions[0]
     noise = np.linalg.norm(problem.noise(penalty > 0) * probe)
+    energy = (probe * right_sides[0]).sum()
     # The second test finds a probe that lies along columns which are dependent but for rounding.
-    if (
-        np.linalg.norm(gradients[0] / scales) > _PROBE_MISS
-        or noise**2 > (probe * right_sides[0]).sum()
-    ):
+    if np.linalg.norm(gradients[0] / scales) > _PROBE_MISS or noise**2 > energy:
         return None
-    inverse = np.linalg.norm(probe * norms)
-    bounds = 4 * inverse * column_norms((gradients[1:] / scales).T)
+    # The probe may have little of the weakest direction. The Rayleigh quotient makes up for that
+    # if the direction stands out, and otherwise the margin of 32 does, 39 times in 40.
+    length = np.linalg.norm(probe * norms)
+    inverse = max(length, length**2 / energy) if energy else length
+    bounds = 32 * inverse * column_norms((gradients[1:] / scales).T)
     # The product of the probe's solution and a gradient is the error along a random direction.
     # That is below a thousandth of the whole error once in a thousand times.
     samples = 1e3 * np.abs(np.einsum("ij,j->i", gradients[1:], probe))
-    return coefficients, np.minimum(bounds, samples) + inverse * rounding, int(steps.max())
+    errors = np.minimum(bounds, samples) + inverse * rounding
+    return coefficients, residuals, errors, int(steps.max())
 
 
 def _interpolate(problem: CentredProblem, sides: Array, limit: int) -> _Found | None:
@@ -110,7 +118,8 @@ def _interpolate(problem: CentredProblem, sides: Array, limit: int) -> _Found | 
     solutions, steps, _ = _mlopt_core.sparse_ridge(
         problem.features, problem.means, diagonal, 0.0, right_sides, limit, np.inf
     )
-    misses = column_norms(problem.sparse_residuals(sides, solutions))
+    residuals = problem.sparse_residuals(sides, solutions)
+    misses = column_norms(residuals)
     inverse = np.linalg.norm(solutions[0])
     # Rows that differ only by rounding could be fitted too, with huge coefficients.
     if misses[0] > _PROBE_MISS or np.linalg.norm(problem.noise(False)[varying]) * inverse > 0.1:
@@ -118,6 +127,7 @@ def _interpolate(problem: CentredProblem, sides: Array, limit: int) -> _Found | 
     misses += 4 * ROUNDING * problem.scaled_norms(solutions, 0.0)
     return (
         solutions[1:],
+        residuals[:, 1:],
         4 * np.sqrt(problem.squares.max()) * inverse * misses[1:],
         int(steps.max()),
     )

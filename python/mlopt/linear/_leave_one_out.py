@@ -26,6 +26,10 @@ LARGEST_FACTORISATION = 16_000
 _WORST_CONDITION = 1e9
 """Of a matrix that is factorised in float64, so that the residuals keep about six digits."""
 
+_WIDEST_SQUARED_BAND = 1e3
+"""Forming T'T puts an error of (b - a) max(m) roundings in every leverage and fitted value. Above
+this, V comes from an SVD of T, which takes three times as long and leaves the root of that."""
+
 _LEAST_SLACK = 1e-10
 """A residual is divided by 1 - leverage. Below this, the row is refitted instead."""
 
@@ -84,19 +88,25 @@ def _bands(
     while len(waiting):
         least = alphas[waiting[0]]
         root = inverse_root(least)
-        values, vectors = linalg.eigh(times(root.T, root), driver="evd")
         steps = alphas[waiting] - least
+        values, vectors = _spectrum(root, steps[-1])
         # A T that leaves out dependent columns holds only while the penalty is too small to matter.
         if root.shape[1] < len(root):
             served = steps <= _WORST_CONDITION * least
         else:
-            served = steps * values[-1] <= _WORST_CONDITION
-        yield (
-            waiting[served],
-            times(root, vectors),
-            1 / (1 + values.clip(0)[:, None] * steps[served]),
-        )
+            served = steps * values.max() <= _WORST_CONDITION
+        yield waiting[served], times(root, vectors), 1 / (1 + values[:, None] * steps[served])
         waiting = waiting[~served]
+
+
+def _spectrum(root: Array, largest_step: float) -> tuple[Array, Array]:
+    """m and V."""
+    square = times(root.T, root)
+    if largest_step * np.abs(square).sum(axis=0).max() <= _WIDEST_SQUARED_BAND:
+        values, vectors = linalg.eigh(square, driver="evd", overwrite_a=True)
+        return values.clip(0), vectors
+    _, values, transposed = linalg.svd(root, full_matrices=False)
+    return values**2, transposed.T
 
 
 def _from_columns(

@@ -5,6 +5,7 @@ scaled to norm 1, except that those in some dependence share one scale, which ke
 among them. A few outsized ones among those are scaled too, and the norm is put right afterwards.
 """
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from mlopt.linear._centred import ROUNDING, Array, CentredProblem, outsized
-from mlopt.linear._orthogonal import GradedQR
+from mlopt.linear._orthogonal import DISTURBANCES, GradedQR
 from mlopt.linear._products import column_norms
 
 if TYPE_CHECKING:
@@ -94,8 +95,10 @@ class _ScaledSystem:
 
     def errors(self, coefficients: Array, sides: Array) -> Array:
         """For each target, in this system's units: the lesser of the bounds from the gradient and
-        from the residual, and what rounding adds."""
-        found = ROUNDING * (column_norms(sides) + self.problem.scaled_norms(coefficients, 0.0))
+        from the residual, and what rounding adds. That of the sums over the rows grows with their
+        number, and moves the coefficients along the null space, where neither bound sees it."""
+        sizes = column_norms(sides) + self.problem.scaled_norms(coefficients, 0.0)
+        found = self.problem.sum_rounding * sizes
         solutions = coefficients * np.where(np.isfinite(self.scales), self.scales, 0)
         for target, side in enumerate(sides.T):
             residuals = self._padded(side) - self.matrix @ solutions[target]
@@ -137,8 +140,8 @@ def solve_by_lsqr(
     if not penalty:
         errors = np.maximum(errors, unit.errors(coefficients, sides))
         if len(apart):
-            coefficients, moves = _shorten(system, coefficients, own_errors, apart)
-            errors += problem.scaled_norms(moves, 0.0)
+            coefficients, added = _shorten(system, coefficients, own_errors, apart)
+            errors += added
     error = float(np.max(errors / problem.sizes(coefficients, penalty, sides)))
     if not error < _NEGLIGIBLE and len(dependent):
         # The norms differ too much for one scale. The best fit matters more than the least norm.
@@ -170,24 +173,11 @@ def _has_direction_of_noise(unit: _ScaledSystem) -> bool:
 def _shorten(
     system: _ScaledSystem, coefficients: Array, errors: Array, apart: NDArray[np.intp]
 ) -> tuple[Array, Array]:
-    """The coefficients of least norm in the user's units, and a sample of their errors.
-
-    The two norms differ only in the columns `apart`, so the step between their minima lies in the
-    span of those columns' projections on the null space.
-    """
-    width, scales = len(system.scales), system.scales[:, None]
-    parts = [system.null_part(np.eye(1, width, column)[0]) for column in apart]
-    directions, error = np.array([one for one, _ in parts]).T, max(error for _, error in parts)
-    # These combinations are independent, and those that the other columns have no part in, as with
-    # a repeated timestamp, come apart. Their rounding must not stand for such a part.
-    others = directions.copy()
-    others[apart] = 0
-    directions = directions @ linalg.svd(others, full_matrices=False)[2].T
-    directions[np.abs(directions) <= 16 * error] = 0
-    triangle, order = linalg.qr(directions, mode="r", pivoting=True)
-    directions = directions[:, order[np.abs(triangle.diagonal()) > 16 * error]]
-    if directions.size == 0:
-        return coefficients, np.zeros_like(coefficients)
+    """The coefficients of least norm in the user's units, and the errors that the step adds."""
+    scales = system.scales[:, None]
+    directions, error, tilt = _null_directions(system, apart)
+    if not error < _NEGLIGIBLE:
+        return coefficients, np.full(len(coefficients), np.inf)
 
     def shortest(start: Array, directions: Array) -> Array:
         steps = directions / scales
@@ -197,10 +187,47 @@ def _shorten(
         found -= steps @ factors.solve_root(factors.solve_transposed_root(steps.T @ found))
         return np.asarray(found.T)
 
+    def disturbance(entries: NDArray[np.bool_]) -> Array:
+        """Random on those entries, with columns of norm about 1."""
+        return np.asarray(normal(entries.shape) * entries / np.sqrt(entries.sum(axis=0)))
+
     normal = np.random.default_rng(0).standard_normal
-    found = shortest(coefficients, directions)
-    disturbed = shortest(
-        coefficients + np.outer(errors, normal(width) / system.scales) / np.sqrt(width),
-        directions + normal(directions.shape) * (directions != 0) * error / np.sqrt(width),
-    )
-    return found, 8 * (disturbed - found)
+    found, moves = shortest(coefficients, directions), np.zeros(len(coefficients))
+    for _ in range(DISTURBANCES):
+        disturbed = shortest(
+            coefficients + np.outer(errors, disturbance(np.isfinite(scales)) / scales),
+            directions + error * disturbance(directions != 0),
+        )
+        moves = np.maximum(moves, system.problem.scaled_norms(disturbed - found, 0.0))
+    return found, 8 * moves + tilt * system.problem.scaled_norms(found - coefficients, 0.0)
+
+
+def _null_directions(system: _ScaledSystem, apart: NDArray[np.intp]) -> tuple[Array, float, float]:
+    """Where the step to the user's least norm lies. The two norms differ only in the columns
+    `apart`, so that is the span of those columns' projections on the null space.
+
+    Returns a basis of unit vectors, the error of their entries, and how far they may be turned
+    within the null space. The error is infinite if some column's projection is lost in rounding.
+    """
+
+    def projected(vectors: Iterable[Array]) -> tuple[Array, float]:
+        parts, errors = zip(*map(system.null_part, vectors), strict=True)
+        found, error = np.array(parts).T, max(errors)
+        return found, error if np.abs(found).max(axis=0).min() > 16 * error else np.inf
+
+    directions, error = projected(np.eye(1, len(system.scales), column)[0] for column in apart)
+    # These combinations are independent, and those that the other columns have no part in, as with
+    # a repeated timestamp, come apart. Their rounding must not stand for such a part.
+    others = directions.copy()
+    others[apart] = 0
+    directions = directions @ linalg.svd(others, full_matrices=False)[2].T
+    directions[np.abs(directions) <= 16 * error] = 0
+    triangle, order = linalg.qr(directions, mode="r", pivoting=True)
+    directions = directions[:, order[np.abs(triangle.diagonal()) > 16 * error]]
+    if directions.size == 0:
+        return directions, np.inf, np.inf
+    # A duration has a share s in the dependence between its start and end. Its projection has
+    # length s and its own entry is s^2, which only a projection at full length resolves.
+    lengths = column_norms(directions)
+    directions, final_error = projected((directions / lengths).T)
+    return directions, final_error, error / lengths.min()

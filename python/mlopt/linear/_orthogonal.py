@@ -26,6 +26,9 @@ _TIER_RATIO = 1e3
 _DISTURBANCE = 64 * ROUNDING
 """The error estimate is how far the coefficients move when each column is disturbed by this."""
 
+DISTURBANCES = 4
+"""Random ones, of which the worst counts. Any one may all but miss the weakest direction."""
+
 
 @dataclass(frozen=True, slots=True)
 class RowSpace:
@@ -58,7 +61,7 @@ class RowSpace:
         design, norms, noise = design[:, used], norms[used], noise[used]
         left, values = _left_singular(design / noise)
         rank = np.clip(_above_noise(values, design.shape), 1, len(design) - constant.any())
-        basis = left[:, :rank]
+        basis = _leading_span(design, noise, left, values[:rank])
         coordinates = times(basis.T, design)
         turn, order, inherited = _staircase(coordinates, norms, noise)
         condition = float(values[0] / values[rank - 1])
@@ -73,6 +76,20 @@ def _left_singular(matrix: Array) -> tuple[Array, Array]:
         matrix = triangle.T
     left, values, _ = linalg.svd(matrix, check_finite=False)
     return left, values
+
+
+def _leading_span(design: Array, noise: Array, left: Array, values: Array) -> Array:
+    """The span of the left singular vectors of `design / noise` that go with these values.
+
+    An SVD tilts it by the rounding of the largest of those columns, which is much for a column far
+    from the origin. A Newton step leaves only what each column's own rounding causes.
+    """
+    kept, rest = np.hsplit(left, [len(values)])
+    if rest.size == 0:
+        return kept
+    lost = times(rest.T, design) / noise / noise
+    tilt = times(lost, times(kept.T, design).T) / values**2
+    return np.asarray(linalg.qr(kept + times(rest, tilt), mode="economic", check_finite=False)[0])
 
 
 def _above_noise(values: Array, shape: tuple[int, ...]) -> int:
@@ -173,8 +190,8 @@ def solve_orthogonally(
         coefficients[:, space.used] = found
         residuals = outside + times(space.basis, inside - times(space.coordinates, found.T))
         change = np.zeros_like(coefficients)
-        for seed in range(2):
-            disturbed = _disturbed_ridge(space, inside, column_norms(outside), penalties, seed)
+        for seed in range(DISTURBANCES):
+            disturbed = _disturbed_ridge(space, inside, column_norms(residuals), penalties, seed)
             change[:, space.used] = disturbed - found
             errors = np.maximum(errors, problem.scaled_norms(change, penalties))
     errors /= problem.sizes(coefficients, penalties, sides)
@@ -209,12 +226,13 @@ def _ridge(design: Array, sides: Array, penalties: Array, slopes: Array | None =
 
 
 def _disturbed_ridge(
-    space: RowSpace, sides: Array, outside: Array, penalties: Array, seed: int
+    space: RowSpace, sides: Array, misfits: Array, penalties: Array, seed: int
 ) -> Array:
-    """A disturbed column also meets the part of each target that is `outside` the row space."""
+    """A disturbed column also meets the residuals, of norms `misfits`, in the directions where its
+    coordinates are zero or missing."""
     normal = np.random.default_rng(seed).standard_normal
     design, scale = space.coordinates, _DISTURBANCE / np.sqrt(len(sides))
     amounts = scale * column_norms(design) + space.inherited / np.sqrt(len(sides))
     design = design + normal(design.shape) * amounts * (design != 0)
-    sides = sides + scale * normal((len(sides), 1)) * (column_norms(sides) + outside)
-    return _ridge(design, sides, penalties, np.outer(amounts * normal(len(amounts)), outside))
+    sides = sides + scale * normal((len(sides), 1)) * (column_norms(sides) + misfits)
+    return _ridge(design, sides, penalties, np.outer(amounts * normal(len(amounts)), misfits))
