@@ -1,17 +1,20 @@
 """How `RidgeCV` talks to scorers and splitters, and the rows that it must refit."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
 from sklearn import linear_model
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import exact
-from mlopt import RidgeCV
+from mlopt import Ridge, RidgeCV
 
 X, y = exact.regression(60, 4)
 WEIGHTS = 1.0 + np.arange(60) % 3
@@ -113,3 +116,15 @@ def test_constant_columns_leave_the_mean(shape):
     misses = (targets - targets.mean()) * len(targets) / (len(targets) - 1)
     assert_allclose(model.cv_results_, np.c_[misses, misses] ** 2)
     assert not model.coef_.any()
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch, None])
+def test_folds_know_the_rounding_of_each_column(container):
+    rng = np.random.default_rng(0)
+    shares, y = rng.dirichlet(np.ones(3), 60).astype(np.float16), rng.normal(size=60)
+    other = rng.normal(size=60).astype(np.float16)
+    X = np.column_stack([shares, other])
+    expected = cross_val_score(Ridge(0), X, y, cv=3).mean()
+    if container:
+        X = container(dict(zip("abc", shares.T.copy(), strict=True), d=other.astype(np.float64)))
+    assert RidgeCV([0], cv=3).fit(X, y).best_score_ == pytest.approx(expected, rel=1e-4)

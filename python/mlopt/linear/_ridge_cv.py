@@ -1,5 +1,6 @@
 """Ridge regression that chooses its penalty."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,18 @@ class _Echo(RegressorMixin, BaseEstimator):
 
     def predict(self, predictions: Array) -> Array:
         return predictions
+
+
+class _FoldRidge(Ridge):
+    """Folds are cut from one array of floats, which hides the rounding of narrower columns."""
+
+    def __init__(self, alpha: Any, fit_intercept: bool, source_dtypes: Any) -> None:
+        super().__init__(alpha, fit_intercept=fit_intercept)
+        self.source_dtypes = source_dtypes
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        table = replace(as_table(X), source_dtypes=self.source_dtypes)
+        return self._fit_problem(Problem.of(table, y, sample_weight))
 
 
 @public
@@ -174,7 +187,7 @@ class RidgeCV(LinearModel):
         return [scorer(_Echo(), one, truth, **options) for one in np.moveaxis(predictions, -1, 0)]
 
     def _fold_scores(self, problem: Problem, alphas: Array, metadata: dict[str, Any]) -> Array:
-        ridge = Ridge(fit_intercept=self.fit_intercept)
+        ridge = _FoldRidge(1.0, self.fit_intercept, problem.table.source_dtypes)
         if get_config()["enable_metadata_routing"]:
             ridge.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         search = GridSearchCV(
