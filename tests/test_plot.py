@@ -1,3 +1,4 @@
+import importlib.util
 import sys
 
 import numpy as np
@@ -72,9 +73,12 @@ def test_convergence_of_models_and_results(ax):
 
 
 def test_missing_matplotlib_gives_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    for name in [name for name in sys.modules if name.partition(".")[0] == "matplotlib"]:
+        monkeypatch.setitem(sys.modules, name, None)
+    fresh = importlib.util.module_from_spec(plot.__spec__)  # Its lazy imports are yet to run.
+    plot.__spec__.loader.exec_module(fresh)
     with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
-        plot.convergence(mlopt.geometric_median(X))
+        fresh.convergence(mlopt.geometric_median(X))
 
 
 @pytest.mark.parametrize("n_columns", [1, 2, 5])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+lazy from matplotlib import pyplot
 lazy from matplotlib.axes import Axes
 
 from mlopt._base.result import Result
@@ -185,13 +186,13 @@ def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     try:
-        from matplotlib import pyplot
+        subplots = pyplot.subplots
     except ImportError as error:
         raise ImportError(
             'Plots need matplotlib. Run pip install ".[plot]" in the mlopt clone, '
             "or pip install matplotlib."
         ) from error
-    return pyplot.subplots(layout="constrained")[1]
+    return subplots(layout="constrained")[1]
 
 
 def _marker_size(n_points: int) -> float:
