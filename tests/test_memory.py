@@ -87,6 +87,13 @@ def exit_code(work, spare, before=lambda: None):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
+def test_an_argument_that_cannot_be_copied_is_no_type_error():
+    with pytest.raises(MemoryError):
+        _mlopt_core.class_probabilities(np.broadcast_to(0.0, (2**55, 2)), True)
+    with pytest.raises(TypeError):
+        _mlopt_core.class_probabilities("scores", True)
+
+
 def nearly_capped_fits():
     """The exit codes of forked fits, whose caps leave little but a helper thread's stack."""
     stack = resource.getrlimit(resource.RLIMIT_STACK)[0]

@@ -29,6 +29,38 @@ void bind_svm(py::module_& module);
 template <class Value>
 using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;
 
+/// The array, or a null one if `source` cannot be converted. Unlike `Array::ensure`, this lets a
+/// `MemoryError` through.
+template <class Value>
+Array<Value> converted(py::handle source) {
+  try {
+    return py::reinterpret_borrow<py::object>(source);
+  } catch (const py::error_already_set& error) {
+    if (error.matches(PyExc_MemoryError)) throw;
+    return py::reinterpret_steal<Array<Value>>(py::handle());
+  }
+}
+
+}  // namespace mlopt
+
+/// pybind11's own would report an argument that there is no memory to copy as one of a wrong type.
+template <class Value>
+struct pybind11::detail::pyobject_caster<mlopt::Array<Value>> {
+  bool load(handle source, bool convert) {
+    if (!convert && !mlopt::Array<Value>::check_(source)) return false;
+    value = mlopt::converted<Value>(source);
+    return static_cast<bool>(value);
+  }
+
+  static handle cast(handle source, return_value_policy /*policy*/, handle /*parent*/) {
+    return source.inc_ref();
+  }
+
+  PYBIND11_TYPE_CASTER(mlopt::Array<Value>, handle_type_name<mlopt::Array<Value>>::name);
+};
+
+namespace mlopt {
+
 /// A table and its weights, with the arrays that they point into.
 struct Rows {
   Table table;

@@ -41,7 +41,7 @@ Moments to_moments(const py::dict& state) {
       "These Moments are damaged: their arrays must be finite, and agree in shape.";
   const auto array = [&](const char* name, Index dimensions) {
     require(state.contains(name), rule);
-    const auto values = Array<double>::ensure(state[name]);
+    const auto values = converted<double>(state[name]);
     require(values && values.ndim() == dimensions, rule);
     return values;
   };
