@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
+#include "core/buffer.hpp"
 #include "core/errors.hpp"
 #include "core/lanes.hpp"
 #include "core/row.hpp"
@@ -14,6 +14,7 @@ MLOPT_KERNELS_BEGIN
 
 /// Reads rows in place where they are contiguous, and otherwise gathers them. A row stays valid
 /// until the next is read. `Columns`, if not 0, is the table's, for the compiler to unroll by.
+/// `kernels/rows.cpp` compiles the gathering, for float and double and `Columns` up to 4.
 template <class Value, Index Columns = 0>
 class DenseReader {
  public:
@@ -51,68 +52,19 @@ class DenseReader {
   }
 
   /// When rows are read in sequence, takes many at once, so that each cache line is fetched once.
-  [[gnu::noinline]] void gather_from(Index row) {
-    const Index wanted = row == end_ ? std::min(4 * (end_ - first_), most) : 1;
-    gather(row, std::clamp<Index>(std::min(wanted, 65536 / columns()), 1, table_.rows - row), true);
-  }
+  void gather_from(Index row);
 
-  [[gnu::noinline]] void gather(Index row, Index count, bool in_sequence) {
-    const Index columns = this->columns();
-    if (std::ssize(window_) < count * columns) window_.resize(count * columns);
-    first_ = row;
-    end_ = row + count;
-    if (table_.encoded()) {
-      for (Index i = 0; i < count; ++i) table_.decode(row + i, 0, columns, &window_[i * columns]);
-      return;
-    }
-    const Value* starts[most];
-    for (Index i = 0; i < count; ++i) starts[i] = start(row + i);
-    const Index stride = table_.column_stride;
-    const Index transposed = transpose_from(row, count, in_sequence);
-    for (Index first = 0; first < columns; first += 8) {
-      const Index end = std::min(columns, first + 8);
-      for (Index i = transposed; i < count; ++i) {
-        Value* target = window_.data() + (i * columns);
-        for (Index column = first; column < end; ++column)
-          target[column] = starts[i][column * stride];
-      }
-    }
-  }
+  void gather(Index row, Index count, bool in_sequence);
 
   /// Gathers whole squares of a column-major table, and returns how many rows they cover.
-  Index transpose_from(Index row, Index count, bool in_sequence) {
-    constexpr Index side = lanes_of<Value>;
-    const Index columns = this->columns();
-    if (table_.row_stride != 1 || table_.selection != nullptr || columns < side) return 0;
-    const Index whole = count / side * side;
-    const Index stride = table_.column_stride;
-    const Index ahead = in_sequence ? count : 16 * stride;  // The next rows, or later columns.
-    Value* const window = window_.data();
-    for (Index next = 0; next < columns; next += side) {
-      const Index column = std::min(next, columns - side);  // The last may overlap.
-      const Value* const source = values_ + row + (column * stride);
-      for (Index i = 0; i < whole; i += side) {
-        Vector<Value> square[side];
-        MLOPT_UNROLL
-        for (Index lane = 0; lane < side; ++lane) {
-          square[lane] = load(source + (lane * stride) + i);
-          __builtin_prefetch(source + (lane * stride) + i + ahead, 0, 2);
-        }
-        transpose(square);
-        MLOPT_UNROLL
-        for (Index lane = 0; lane < side; ++lane)
-          store(window + ((i + lane) * columns) + column, square[lane]);
-      }
-    }
-    return whole;
-  }
+  Index transpose_from(Index row, Index count, bool in_sequence);
 
   static constexpr Index most = 64;
 
   Table table_;
   const Value* values_;
   bool contiguous_;
-  std::vector<Value> window_;
+  Buffer<Value> window_;
   Index first_ = 0;
   Index end_ = 0;
 };

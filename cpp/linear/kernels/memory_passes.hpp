@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -177,9 +178,9 @@ class MemoryLinearPasses final : public LinearPasses {
 
   /// Adds up `add(first row, end row, sums)` over stripes that depend on the shape alone. When the
   /// sums are too large to have several copies, the threads share each tile's columns instead.
-  template <class Add>
-  [[nodiscard]] ExtendedMatrix sum_stripes(Index sum_rows, Index sum_columns,
-                                           const Add& add) const {
+  [[nodiscard]] ExtendedMatrix sum_stripes(
+      Index sum_rows, Index sum_columns,
+      const std::function<void(Index, Index, ExtendedMatrix&)>& add) const {
     const Index tiles = divide_up(rows_, tile_rows());
     const Index affordable = (Index{1} << 19) / (sum_rows * sum_columns);
     // Sparse rows have no tiles to share, so they take a few copies of larger sums.

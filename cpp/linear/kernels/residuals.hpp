@@ -25,7 +25,7 @@ class ResidualSums {
         residuals_(combinations.rows()),
         combinations_(residuals_ * rows_.width()),
         run_(residuals_ * rows_.width()),
-        weighted_(residuals_, rows_.capacity()),
+        weighted_(rows_.capacity(), residuals_),
         squares_(residuals_) {
     std::fill_n(combinations_.data(), residuals_ * rows_.width(), 0.0);
     for (Index which = 0; which < residuals_; ++which) {
@@ -73,12 +73,9 @@ class ResidualSums {
       for (; which + 2 <= residuals_; which += 2) find_residuals<2>(first, row, count, which);
       if (which < residuals_) find_residuals<1>(first, row, count, which);
     }
-    multiply<double>({weighted_[0], weighted_.columns()}, {rows_[0], width},
-                     {.rows = residuals_, .depth = count, .columns = width},
-                     [width, run = run_.data()](Index which, Index column, Doubles products) {
-                       double* const sums = run + (which * width) + column;
-                       store(sums, load(sums) + products);
-                     });
+    add_transposed_product({weighted_[0], residuals_}, {rows_[0], width},
+                           {.rows = residuals_, .depth = count, .columns = width},
+                           {run_.data(), width});
   }
 
   template <int Count>
@@ -89,7 +86,7 @@ class ResidualSums {
           if (row + i >= count) return;
           const double residual = sum(parts);
           const double weighted = problem_.weights[first + row + i] * residual;
-          weighted_[which + j][row + i] = weighted;
+          weighted_[row + i][which + j] = weighted;
           squares_[which + j] += weighted * residual;
         });
   }

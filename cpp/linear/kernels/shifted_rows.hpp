@@ -42,8 +42,7 @@ class ShiftedRows {
   }
 
   /// Loads each block of the rows in turn, and calls `visit(its first row, its length)`.
-  template <class Visit>
-  void for_each_block(Index first, Index end, const Visit& visit) {
+  void for_each_block(Index first, Index end, const std::function<void(Index, Index)>& visit) {
     with_reader(problem_.features, [&](auto& reader) {
       for (Index row = first; row < end; row += capacity_) {
         const Index count = std::min(capacity_, end - row);
@@ -62,7 +61,7 @@ class ShiftedRows {
                                            shift_ + offset);
   }
 
-  void copy_targets(Index first, Index count) {
+  [[gnu::noinline]] void copy_targets(Index first, Index count) {
     const Table& targets = problem_.targets;
     const Index offset = problem_.features.columns;
     if (targets.columns > 1) {
