@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 4.5)
 project(mlopt LANGUAGES CXX)
 
-option(MLOPT_WERROR "Treat compiler warnings as errors" OFF)
+option(MLOPT_WERROR "Turn compiler warnings on, as errors" OFF)
+set(MLOPT_ONLY_LEVEL "" CACHE STRING
+  "For development: the one level to build (baseline, avx2 or avx512). The processor must have it")
 # Parsing headers and compiling the same templates again would take most of the build's time. So the
 # sources of each library below are compiled as one, and their local names must not clash.
 option(CMAKE_UNITY_BUILD "Compile each group of sources as one translation unit" ON)
@@ -23,9 +25,9 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 include_directories(cpp)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=fast -fno-math-errno)
+add_compile_options(-ffp-contract=fast -fno-math-errno)
 if(MLOPT_WERROR)
-  add_compile_options(-Werror)
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror)
 endif()
 
 # The hot loops are inlined and mostly vectorised in the source, so little of -O3 repays its compile
@@ -35,9 +37,14 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release")
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-fvect-cost-model=dynamic --param=vect-epilogues-nomask=0)
     set(loop_options -fpeel-loops -funswitch-loops)
-    # These save compile time only. The last collects no garbage below a gigabyte.
-    add_compile_options(-fno-inline-functions -fno-partial-inlining -fno-ipa-icf
-                        --param=ggc-min-heapsize=1000000)
+    # These parts of -O2 cost compile time and gain nothing that the benchmarks can measure.
+    add_compile_options(
+      -fno-inline-functions -fno-partial-inlining -fno-ipa-icf -fno-ipa-vrp -fno-ipa-bit-cp
+      -fno-tree-vrp -fno-tree-bit-ccp -fno-thread-jumps -fno-tree-tail-merge -fno-code-hoisting
+      -fno-optimize-strlen -fno-gcse -fno-rerun-cse-after-loop -fno-cse-follow-jumps
+      -fno-crossjumping -fno-schedule-insns2)
+    # The compiler collects no garbage below this many kilobytes.
+    add_compile_options(--param=ggc-min-heapsize=1000000)
   endif()
 endif()
 
@@ -63,7 +70,10 @@ list(TRANSFORM drivers APPEND /*.cpp)
 
 # The kernels are compiled once for each level. cpp/core/simd.hpp enables the instructions.
 set(levels BASELINE)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+if(MLOPT_ONLY_LEVEL)
+  string(TOUPPER ${MLOPT_ONLY_LEVEL} levels)
+  add_compile_definitions(MLOPT_ONLY_LEVEL=${MLOPT_ONLY_LEVEL})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND levels AVX2 AVX512)
 endif()
 foreach(level IN LISTS levels)

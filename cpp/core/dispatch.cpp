@@ -25,12 +25,22 @@ Level fastest_level() noexcept {
   return Level::baseline;
 }
 
-std::atomic<Level> chosen_level{fastest_level()};
+#ifdef MLOPT_ONLY_LEVEL
+constexpr Level first_built = Level::MLOPT_ONLY_LEVEL;
+constexpr Level last_built = first_built;
+#else
+constexpr Level first_built = Level::baseline;
+constexpr Level last_built = Level::avx512;
+#endif
+
+std::atomic<Level> chosen_level{std::clamp(fastest_level(), first_built, last_built)};
 
 }  // namespace
 
 std::vector<std::string> available_levels() {
-  return {level_names.begin(), level_names.begin() + static_cast<int>(fastest_level()) + 1};
+  const int end = static_cast<int>(std::min(fastest_level(), last_built)) + 1;
+  return {level_names.begin() + std::min(static_cast<int>(first_built), end),
+          level_names.begin() + end};
 }
 
 void set_level(const std::string& name) {
@@ -41,7 +51,7 @@ void set_level(const std::string& name) {
     for (const std::string& available : names) message += " " + available;
     throw std::invalid_argument(message);
   }
-  chosen_level = static_cast<Level>(found - names.begin());
+  chosen_level = static_cast<Level>(static_cast<int>(first_built) + (found - names.begin()));
 }
 
 Level current_level() { return chosen_level; }

@@ -9,7 +9,7 @@ namespace mlopt {
 
 enum class Level : std::uint8_t { baseline, avx2, avx512 };
 
-/// The names of the levels that this processor can run, slowest first.
+/// The names of the levels that were built and that this processor can run, slowest first.
 std::vector<std::string> available_levels();
 
 /// Throws if the name is not an available level. The default is the fastest.
@@ -21,7 +21,7 @@ std::string current_level_name();
 }  // namespace mlopt
 
 // Declares `declaration` in each level's namespace, and picks the current level's `name`.
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(MLOPT_ONLY_LEVEL)
 #define MLOPT_DECLARE_PER_LEVEL(declaration) \
   namespace baseline {                       \
   declaration;                               \
@@ -37,9 +37,12 @@ std::string current_level_name();
    : current_level() == Level::avx2 ? avx2::name   \
                                     : baseline::name)
 #else
+#ifndef MLOPT_ONLY_LEVEL
+#define MLOPT_ONLY_LEVEL baseline
+#endif
 #define MLOPT_DECLARE_PER_LEVEL(declaration) \
-  namespace baseline {                       \
+  namespace MLOPT_ONLY_LEVEL {               \
   declaration;                               \
   }
-#define MLOPT_DISPATCH(name) baseline::name
+#define MLOPT_DISPATCH(name) MLOPT_ONLY_LEVEL::name
 #endif
