@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <type_traits>
 
 #include "bindings/bindings.hpp"
 #include "core/decoding.hpp"
@@ -42,18 +43,78 @@ Rows encoded_rows(const py::array& values, char name) {
           .owners = {values}};
 }
 
+/// NumPy's own cast takes longer to start than a prediction for one row, and has one thread. So it
+/// is left with the arrays that are strided, or of neither type.
+template <class Wanted>
+Array<Wanted> as_positions(const py::array& array) {
+  using Other = std::conditional_t<std::is_same_v<Wanted, Index>, std::int32_t, Index>;
+  if (Array<Wanted>::check_(array)) return py::reinterpret_borrow<Array<Wanted>>(array);
+  if (!Array<Other>::check_(array)) return Array<Wanted>(array);
+  Array<Wanted> copy(array.size());
+  convert_positions(static_cast<const Other*>(array.data()), array.size(), copy.mutable_data());
+  return copy;
+}
+
+/// The index arrays of a compressed sparse matrix, as SciPy holds them, and what they must fit.
+struct Compressed {
+  const py::array& indices;
+  const py::array& starts;
+  Index stored_values;
+  Index lines;
+  Index line_length;
+
+  [[nodiscard]] SparseStructure structure() const {
+    if (!are_positions(indices) || !are_positions(starts) || starts.size() != lines + 1)
+      return SparseStructure::malformed;
+    using Narrow = py::array_t<std::int32_t>;
+    return Narrow::check_(indices) && Narrow::check_(starts) ? structure_as<std::int32_t>()
+                                                             : structure_as<Index>();
+  }
+
+ private:
+  static bool are_positions(const py::array& array) {
+    const char kind = array.dtype().kind();
+    return array.ndim() == 1 && (kind == 'i' || kind == 'u');
+  }
+
+  template <class Position>
+  [[nodiscard]] SparseStructure structure_as() const {
+    const Array<Position> own_starts = as_positions<Position>(starts);
+    const Array<Position> own_indices = as_positions<Position>(indices);
+    const py::gil_scoped_release release;
+    return sparse_structure(
+        std::span(own_starts.data(), own_starts.size()),
+        std::span(own_indices.data(), std::min(stored_values, own_indices.size())), line_length);
+  }
+};
+
+bool is_compressed(const py::array& indices, const py::array& starts, Index stored_values,
+                   Index lines, Index line_length) {
+  const Compressed given{.indices = indices,
+                         .starts = starts,
+                         .stored_values = stored_values,
+                         .lines = lines,
+                         .line_length = line_length};
+  return given.structure() != SparseStructure::malformed;
+}
+
 /// The only way to sparse rows, so kernels need not check an index. Throws if the structure is
 /// malformed, and gives nothing if it is only unsorted.
-std::optional<Rows> sparse_rows(const py::array& values, const Array<std::int32_t>& column_indices,
-                                const Array<Index>& row_starts, Index columns, char name) {
-  const std::span starts(row_starts.data(), row_starts.size());
-  const std::span indices(column_indices.data(), std::min(values.size(), column_indices.size()));
-  const SparseStructure found = sparse_structure(starts, indices, columns);
+std::optional<Rows> sparse_rows(const py::array& values, const py::array& indices,
+                                const py::array& starts, Index rows, Index columns, char name) {
+  const Compressed given{.indices = indices,
+                         .starts = starts,
+                         .stored_values = values.size(),
+                         .lines = rows,
+                         .line_length = columns};
+  const SparseStructure found = values.ndim() == 1 ? given.structure() : SparseStructure::malformed;
   if (found == SparseStructure::malformed) reject_indices(name);
   if (found == SparseStructure::unsorted) return std::nullopt;
+  const Array<std::int32_t> column_indices = as_positions<std::int32_t>(indices);
+  const Array<Index> row_starts = as_positions<Index>(starts);
   return Rows{.table = {.values = values.data(),
                         .single_precision = values.itemsize() == 4,
-                        .rows = row_starts.size() - 1,
+                        .rows = rows,
                         .columns = columns,
                         .row_starts = row_starts.data(),
                         .column_indices = column_indices.data(),
@@ -122,6 +183,7 @@ void bind_core(py::module_& module) {
   module.def("thread_count", thread_count);
   module.def("set_thread_count", set_thread_count);
   module.def("work_alone", work_alone);
+  module.def("is_compressed", is_compressed);
   module.def("available_levels", available_levels);
   module.def("level", current_level_name);
   module.def("set_level", set_level);

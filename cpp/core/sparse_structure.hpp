@@ -8,6 +8,7 @@
 
 namespace mlopt {
 
+/// From best to worst.
 enum class SparseStructure : std::uint8_t {
   /// The indices of each row strictly increase. Kernels read nothing else.
   canonical,
@@ -18,8 +19,13 @@ enum class SparseStructure : std::uint8_t {
 };
 
 /// Row i holds `indices[row_starts[i]]` up to `indices[row_starts[i + 1]]`, which must lie in
-/// [0, columns). Indices after the last row are ignored.
-SparseStructure sparse_structure(std::span<const Index> row_starts,
-                                 std::span<const std::int32_t> indices, Index columns);
+/// [0, columns). Indices after the last row are ignored. `Position` is `std::int32_t` or `Index`.
+template <class Position>
+SparseStructure sparse_structure(std::span<const Position> row_starts,
+                                 std::span<const Position> indices, Index columns);
+
+/// Copies positions from either of those types to the other, on several threads.
+template <class From, class To>
+void convert_positions(const From* source, Index count, To* target);
 
 }  // namespace mlopt

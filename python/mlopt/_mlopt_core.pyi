@@ -25,12 +25,17 @@ class Rows:
         values: NDArray[Any],
         column_indices: NDArray[Any],
         row_starts: NDArray[Any],
+        rows: int,
         columns: int,
         name: str,
         /,
     ) -> Rows | None: ...
     def selected(self, numbers: NDArray[np.intp], /) -> Rows: ...
     def weighted(self, weights: NDArray[Any], /) -> Rows: ...
+
+def is_compressed(
+    indices: NDArray[Any], starts: NDArray[Any], stored_values: int, lines: int, line_length: int, /
+) -> bool: ...
 
 @type_check_only
 class KMeansReport(TypedDict):

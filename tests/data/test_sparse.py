@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import mlopt
@@ -79,3 +79,36 @@ def test_coordinates_repeated_behind_a_flag_are_added():
     assert_array_equal(
         as_table(matrix).stored.toarray(), np.c_[X[:, ::2] + X[:, 1::2], 0 * X[:, :2]]
     )
+
+
+@pytest.mark.usefixtures("each_level")
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+@pytest.mark.parametrize("position", [0, 1, 17, 131_071, 250_001, -2, -1])
+def test_one_odd_index_is_found_anywhere_in_a_large_matrix(position, dtype):
+    rng = np.random.default_rng(0)
+    dense = rng.integers(1, 9, (40_000, 12)) * (rng.random((40_000, 12)) < 0.6) * 1.0
+    dense[rng.integers(1, 39_999, 3000)], dense[[0, -1]] = 0, 1
+    model = mlopt.Ridge().fit(dense[:99], dense[:99, 0])
+    matrix = sparse.csr_array(dense)
+    matrix.indices, matrix.indptr = matrix.indices.astype(dtype), matrix.indptr.astype(dtype)
+    assert as_table(matrix).stored is matrix
+    assert_allclose(model.predict(matrix), model.predict(dense), atol=1e-12)
+
+    for outside in (-1, 12, np.iinfo(dtype).min, np.iinfo(dtype).max):
+        matrix.indices[position] = outside
+        for method in (as_table, model.predict):
+            with pytest.raises(ValueError, match="outside its shape"):
+                method(matrix)
+
+    row = np.searchsorted(matrix.indptr, position % matrix.nnz, "right") - 1
+    in_row = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+    matrix.indices[position] = in_row[in_row < 12][0]
+    assert as_table(matrix).stored.nnz == matrix.nnz - 1
+    assert_allclose(model.predict(matrix), model.predict(matrix.toarray()), atol=1e-12)
+
+
+def test_a_prediction_names_the_row_of_a_nan_in_a_large_matrix():
+    matrix = sparse.csr_array(np.tile(X, (20_000, 1)))
+    matrix.data[-1] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 119999, column 3"):
+        mlopt.Ridge().fit(X, X[:, 0]).predict(matrix)

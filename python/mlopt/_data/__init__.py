@@ -15,7 +15,7 @@ from mlopt._data.labels import (
     weigh_classes,
 )
 from mlopt._data.names import check_names
-from mlopt._data.sparse_matrices import check_structure
+from mlopt._data.sparse_matrices import check_structure, is_compressed
 from mlopt._data.targets import one_target, several_targets
 from mlopt._data.validation import Table, as_table, as_targets, dense_values
 from mlopt._data.weights import (
@@ -44,6 +44,7 @@ __all__ = [
     "continued_rows",
     "dense_values",
     "frame_like",
+    "is_compressed",
     "label_array",
     "one_dimensional",
     "one_target",

@@ -9,24 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mlopt import _mlopt_core
 from mlopt._data.arrays import as_floats, check_shape
 from mlopt._mlopt_core import Rows
 
-_INT32 = np.dtype(np.int32)
 
-
-def sparse_rows(X: Any, name: str) -> tuple[Any, Rows]:
+def sparse_rows(X: Any, shape: tuple[int, ...], name: str) -> tuple[Any, Rows]:
     """X as CSR with sorted indices and no duplicates, copied only if need be, and its rows."""
-    check_shape(name, shape := X.shape)
+    check_shape(name, shape)
     if shape[1] >= 2**31:
         raise ValueError(f"Sparse {name} must have fewer than 2**31 columns, got {shape[1]}.")
     if X.format != "csr":
         check_structure(X, name)
         X = X.tocsr()
-    while (rows := _canonical_rows(X, shape, name)) is None:
+    while True:
+        values = np.ascontiguousarray(as_floats(name, X.data)[0])
+        if (rows := Rows.sparse(values, X.indices, X.indptr, shape[0], shape[1], name)) is not None:
+            return X, rows
         X = type(X)((X.data, X.indices, X.indptr), X.shape, copy=True)  # With no flags.
         X.sum_duplicates()
-    return X, rows
 
 
 def check_structure(X: Any, name: str) -> None:
@@ -34,13 +35,13 @@ def check_structure(X: Any, name: str) -> None:
     n_rows, n_columns = (1, *X.shape)[-2:]
     match X.format:
         case "csr":
-            sound = _is_compressed(X, n_rows, n_columns, 1)
+            sound = is_compressed(X, n_rows, n_columns)
         case "csc":
-            sound = _is_compressed(X, n_columns, n_rows, 1)
+            sound = is_compressed(X, n_columns, n_rows)
         case "bsr":
             height, width = X.data.shape[1:] if X.data.ndim == 3 else (0, 0)
             tiles = height * width > 0 and n_rows % height == n_columns % width == 0
-            sound = tiles and _is_compressed(X, n_rows // height, n_columns // width, 3)
+            sound = tiles and is_compressed(X, n_rows // height, n_columns // width, 3)
         case "coo":
             sound = len(X.coords) == X.ndim and all(
                 indices.shape == X.data.shape and _are_below(indices, size)
@@ -61,40 +62,11 @@ def check_structure(X: Any, name: str) -> None:
         )
 
 
-def _canonical_rows(X: Any, shape: tuple[int, int], name: str) -> Rows | None:
-    if not _is_ready_for_kernel(X, shape[0]):
-        check_structure(X, name)
-    values = np.ascontiguousarray(as_floats(name, X.data)[0])
-    return Rows.sparse(values, X.indices, X.indptr, shape[1], name)
-
-
-def _is_ready_for_kernel(X: Any, n_lines: int) -> bool:
-    """`Rows.sparse` checks all the rest in one pass, but it would cast other indices first."""
-    indices, starts = X.indices, X.indptr
-    return (
-        indices.dtype is starts.dtype is _INT32
-        and indices.ndim == X.data.ndim == 1
-        and starts.shape == (n_lines + 1,)
-    )
-
-
-def _is_compressed(X: Any, n_lines: int, line_length: int, data_ndim: int) -> bool:
-    starts = X.indptr
-    if data_ndim == 1 and _is_ready_for_kernel(X, n_lines):
-        try:
-            Rows.sparse(X.data, X.indices, starts, line_length, "X")
-        except ValueError:
-            return False
-        return True
-    return bool(
-        _are_indices(starts)
-        and _are_indices(X.indices)
-        and X.data.ndim == data_ndim
-        and len(starts) == n_lines + 1
-        and starts[0] == 0
-        and starts[-1] <= min(len(X.indices), len(X.data))
-        and (starts[:-1] <= starts[1:]).all()
-        and _are_below(X.indices[: starts[-1]], line_length)
+def is_compressed(X: Any, n_lines: int, line_length: int, data_ndim: int = 1) -> bool:
+    """Whether the arrays of CSR, CSC or BSR make so many lines, with no index beyond their end."""
+    data = X.data
+    return data.ndim == data_ndim and _mlopt_core.is_compressed(
+        X.indices, X.indptr, len(data), n_lines, line_length
     )
 
 

@@ -58,7 +58,7 @@ class Table:
         if self.is_sparse and 0 < 4 * matrix.nnz < self.n_columns:
             used, indices = np.unique(matrix.indices[: matrix.nnz], return_inverse=True)
             values = np.ascontiguousarray(as_floats("X", matrix.data)[0])
-            rows = Rows.sparse(values, indices, matrix.indptr, len(used), "X")
+            rows = Rows.sparse(values, indices, matrix.indptr, self.n_rows, len(used), "X")
             # An error has to name the user's own column.
             if rows is not None and np.isfinite(values).all():
                 return rows, used
@@ -129,8 +129,8 @@ def _container_table(X: Any, name: str) -> Table:
     if type(X) is list:
         return as_table(as_array(name, X), name)
     if sparse.issparse(X):
-        matrix, rows = sparse_rows(X, name)
-        (n_rows, n_columns), dtype = matrix.shape, matrix.data.dtype
+        matrix, rows = sparse_rows(X, shape := X.shape, name)
+        (n_rows, n_columns), dtype = shape, matrix.data.dtype
         return Table(matrix, rows, n_rows, n_columns, result_dtype(dtype), None, dtype)
     if provider_of(X) is not MEMORY:
         return as_table(in_memory(X)[0], name)
