@@ -17,6 +17,8 @@ def attribute_values(name: str, value: Any) -> NDArray[Any]:
     """As a dense array of floats. One that is so already is not copied or scanned."""
     if type(value) is np.ndarray and value.dtype.char == "d":
         return value
+    if isinstance(value, float):
+        return np.array(value)
     if sparse.issparse(value):
         value = checked_sparse(name, value).toarray()
     return as_floats(name, value)[0]
@@ -29,9 +31,14 @@ def checked_sparse(name: str, matrix: Any) -> Any:
     return matrix
 
 
+def is_finite(values: NDArray[Any]) -> bool:
+    """`all` takes a microsecond to start, which a search of the flags' bytes does not."""
+    return 0 not in np.isfinite(values).tobytes("A")
+
+
 def finite_values(name: str, value: Any) -> NDArray[Any]:
     values = attribute_values(name, value)
-    if not np.isfinite(values).all():
+    if not is_finite(values):
         raise ValueError(f"{name} contains NaN or infinity.")
     return values
 

@@ -1,7 +1,6 @@
 """What all estimators share: stored state, and the memory of the columns they were fitted on."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +48,9 @@ class Estimator(Stored, AutoRequestMixin, BaseEstimator):
         """For `partial_fit`, whose first call sets the columns and their names."""
         if "n_features_in_" not in self.__dict__:
             return as_table(X)
-        return replace(self._table_like_training(X), names=self.__dict__.get("feature_names_in_"))
+        table = self._table_like_training(X)
+        table.names = self.__dict__.get("feature_names_in_")
+        return table
 
     def _for_each_row(self, X: Any, compute: Callable[[Table], NDArray[Any]]) -> Any:
         """`compute` on new data, lazily if that is in Dask. It must not refer to the model."""

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlopt import _mlopt_core
-from mlopt._base.attributes import attribute_values, checked_classes, finite_values
+from mlopt._base.attributes import attribute_values, checked_classes, finite_values, is_finite
 from mlopt._base.estimator import Estimator
 from mlopt._base.memory import require_memory
 from mlopt._base.result import Result
 from mlopt._base.scores import Classifier
-from mlopt._data import Table, check_structure
+from mlopt._data import Table, is_compressed
+
+_CSC = (sparse.csc_array, sparse.csc_matrix)
 
 
 class PlaneModel(Estimator):
@@ -24,24 +26,31 @@ class PlaneModel(Estimator):
 
     def _plane_values(self, X: Any) -> NDArray[np.float64]:
         """Rows by planes."""
-        if self._is_read_by_column(X):
-            check_structure(X, "X")
-            planes, intercepts = as_planes(self.coef_, self.intercept_, X.shape[1])
-            values = X @ planes.T.astype(np.float64) + intercepts
-            if np.isfinite(values).all():  # Otherwise the kernels name the cause.
-                return np.asarray(values)
+        if isinstance(X, _CSC) and (values := self._values_by_column(X)) is not None:
+            return values
         table = self._table_like_training(X)
         return plane_values(self.coef_, self.intercept_, table)
 
-    def _is_read_by_column(self, X: Any) -> bool:
-        """Converting a CSC matrix would take several times as long as the product."""
-        return (
-            isinstance(X, sparse.csc_matrix | sparse.csc_array)
-            and X.dtype in (np.float32, np.float64)
-            and X.shape[0] > 0
-            and X.shape[1] == self.__dict__.get("n_features_in_")
-            and "feature_names_in_" not in self.__dict__
-        )
+    def _values_by_column(self, X: Any) -> NDArray[np.float64] | None:
+        """Converting a CSC matrix would take several times as long as the product.
+
+        None leaves it to the usual way, which names the cause of any error.
+        """
+        n_rows, n_columns = X.shape
+        if (
+            X.data.dtype.char not in "fd"
+            or n_rows == 0
+            or n_columns != self.__dict__.get("n_features_in_")
+            or "feature_names_in_" in self.__dict__
+            or not is_compressed(X, n_columns, n_rows)
+        ):
+            return None
+        planes, intercepts = as_planes(self.coef_, self.intercept_, n_columns)
+        planes = planes.astype(np.float64, copy=False)
+        # SciPy takes microseconds to notice that a matrix is one column.
+        values = (X @ planes[0])[:, None] if len(planes) == 1 else X @ planes.T
+        values += intercepts
+        return values if is_finite(values) else None
 
 
 class PlaneClassifier(Classifier, PlaneModel):

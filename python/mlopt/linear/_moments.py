@@ -42,6 +42,13 @@ class Moments(Stored):
         super().__setstate__(state)
         self._updating = threading.Lock()
 
+    def __copy__(self) -> Self:
+        """Copies share the arrays, which nothing changes in place."""
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__)
+        other._updating = threading.Lock()
+        return other
+
     @classmethod
     def _of(cls, problem: AnyProblem, state: MomentsState | None = None) -> Moments:
         moments = cls()
@@ -61,7 +68,7 @@ class Moments(Stored):
             return NotImplemented
         if self._state is None or other._state is None:
             return copy.copy(other if self._state is None else self)
-        shapes = [(one.n_features, one.n_targets) for one in (self, other)]
+        shapes = self._shape, other._shape
         if shapes[0] != shapes[1]:
             raise ValueError(
                 f"The numbers of columns of X and y must stay {shapes[0]}, got {shapes[1]}."
