@@ -130,6 +130,15 @@ def test_rows_in_no_certain_order_are_not_paired_with_others():
             mlopt.SGDRegressor().fit(rows, y)
 
 
+def test_the_advice_for_an_index_as_y_works():
+    frame = SHUFFLES["set_index"]()
+    with pytest.raises(ValueError, match=r"index is not a column, until reset_index\(\)"):
+        LinearRegression().fit(frame[NAMES], frame.index)
+    frame = frame.reset_index()
+    expected = LinearRegression().fit(ROWS[NAMES], ROWS["day"]).coef_
+    assert_allclose(LinearRegression().fit(frame[NAMES], frame["day"]).coef_, expected)
+
+
 def test_rows_that_are_sorted_with_no_ties_are():
     rows, y = blocks().set_index("key")[NAMES], ROWS.sort_values("key")["y"]
     assert_allclose(LinearRegression().fit(rows, y).coef_, SLOPES)

@@ -77,6 +77,7 @@ def test_missing_values_are_named(column):
         (pl.DataFrame({"a": [datetime.date(2020, 1, 1)]}), "holds values that are not numbers"),
         (pd.DataFrame({"a": [pd.Timestamp(0, tz="UTC")]}), "holds values that are not numbers"),
         (pl.DataFrame({"a": [{"b": 1}]}), "holds records"),
+        (pd.DataFrame({"a": [[1, 2], [3, 4]]}), "holds sequences where numbers belong"),
         (pl.DataFrame({"a": [[1], [1, 2]]}), r"must hold lists of one length, got \[1, 2\]"),
     ],
 )
@@ -195,6 +196,26 @@ def test_lists_of_lists(library):
     )
     with pytest.raises(ValueError, match=r"lists of one length, got \[1, 2\]"):
         as_table(library({"a": [[[1], [2, 3]]]}))
+
+
+SINGLES = X.astype(np.float32)
+TENSORS = pa.table({"a": pa.FixedShapeTensorArray.from_numpy_ndarray(SINGLES)})
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        TENSORS,
+        TENSORS.to_pandas(types_mapper=pd.ArrowDtype),
+        pl.from_arrow(TENSORS),
+        pa.table({"a": pa.array(SINGLES.tolist(), pa.list_view(pa.float32()))}),
+        pd.DataFrame({"a": list(SINGLES)}),
+    ],
+)
+def test_arrays_that_narwhals_has_no_type_for(frame):
+    table = as_table(frame)
+    assert_array_equal(table.values, SINGLES, strict=True)
+    assert table.names.tolist() == ["a[0]", "a[1]"]
 
 
 def test_labels_beyond_64_bits():

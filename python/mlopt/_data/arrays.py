@@ -67,7 +67,8 @@ def _check_numeric(name: str, dtype: np.dtype[Any]) -> None:
 
 def _objects_as_floats(name: str, data: NDArray[Any]) -> NDArray[np.float64]:
     """NumPy would parse text, count a date's ticks, and drop an imaginary part."""
-    for kind in set(map(type, data.flat)):
+    kinds = set(map(type, data.flat))
+    for kind in kinds:
         if issubclass(kind, str | bytes | bytearray):
             text = next(value for value in data.flat if type(value) is kind)
             raise ValueError(f"{name} holds text, such as {text!r}. Encode it as numbers first.")
@@ -76,4 +77,9 @@ def _objects_as_floats(name: str, data: NDArray[Any]) -> NDArray[np.float64]:
     try:
         return data.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
+        if not kinds.isdisjoint([list, tuple, np.ndarray]):
+            raise ValueError(
+                f"{name} holds sequences where numbers belong. Give each of their entries a column "
+                "of its own, as np.stack does."
+            ) from error
         raise type(error)(f"{name} holds a value that is not a number: {error}") from error

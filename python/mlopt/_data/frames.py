@@ -178,15 +178,27 @@ def _columns_in(series: Any, label: Any, title: str) -> Iterator[_Column]:
         raise ValueError(f"{title} holds records. Give each field a column of its own.")
     if _innermost(dtype) in _WIDE_INTEGERS:
         series = series.cast(_of_floats(dtype))
-    if isinstance(dtype, nw.Array | nw.List):
-        values, inner = as_floats(title, _stacked(series, title))[0], _numpy_type(dtype)
-        for position, column in enumerate(values.T):
+    if (inner := _type_in_arrays(series)) is not None:
+        for position, column in enumerate(as_floats(title, _stacked(series, title))[0].T):
             yield _Column(f"{label}[{position}]", inner, column)
         return
     values = series.to_numpy()
     if values.dtype.kind == "O":  # Each library has its own object for a missing value.
         values = np.where(series.is_null().to_numpy(), np.nan, values)
     yield _Column(label, _numpy_type(dtype), as_floats(title, values)[0])
+
+
+def _type_in_arrays(series: nw.Series[Any]) -> np.dtype[Any] | None:
+    """None unless each value is an array. Narwhals has no type for Arrow's tensors and list views,
+    or for arrays held as objects, so then the first value tells."""
+    if isinstance(dtype := series.dtype, nw.Array | nw.List):
+        return _numpy_type(dtype)
+    if not isinstance(dtype, nw.Unknown | nw.Object):
+        return None
+    first = next(iter(series.drop_nulls().head(1).to_numpy()), None)
+    if not isinstance(first, np.ndarray) or first.ndim == 0:
+        return None
+    return first.dtype if first.dtype.kind in "biuf" else FLOAT64
 
 
 def _numpy_type(dtype: Any) -> np.dtype[Any]:

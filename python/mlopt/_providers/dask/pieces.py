@@ -158,7 +158,8 @@ def _check_paired(first: Pieces | None, second: Pieces | None) -> None:
             raise ValueError(
                 "The rows of X, y and sample_weight cannot be paired: a merge, shuffle or sort in "
                 "Dask has left some of them in an order that the others do not share. Pass them "
-                "all as columns of the same Dask frame, or call persist() on it first."
+                "all as columns of the same Dask frame, or call persist() on it first. Its index "
+                "is not a column, until reset_index() makes it one."
             )
 
 
