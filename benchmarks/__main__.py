@@ -25,6 +25,7 @@ SUITES = [
     "blocks",
     "beyond_memory",
     "regression",
+    "many_targets",
     "nist",
     "classifier",
     "objectives",

@@ -1,4 +1,4 @@
-"""`LinearRegression.fit` on correlated, off-centre columns, and fits to many targets."""
+"""`LinearRegression.fit` on correlated, off-centre columns."""
 
 from typing import Any
 
@@ -28,15 +28,6 @@ SHAPES = [
     (30_000, 2_000, "float32", "C"),
     (30_000, 2_000, "float64", "F"),
 ]
-MANY_TARGETS = [
-    ("LinearRegression", 5_000, False),
-    ("Ridge", 5_000, False),
-    ("Ridge", 5_000, True),
-    ("LinearRegression", 30_000, False),
-    ("Ridge", 30_000, False),
-    ("Ridge", 30_000, True),
-]
-"""The estimator, the targets of a 300 x 20 table, and whether each has an alpha of its own."""
 
 
 def make(n_rows: int, n_columns: int, dtype: str, order: Any) -> tuple[Any, Any]:
@@ -89,38 +80,8 @@ def compare(n_rows: int, *layout: Any) -> tuple[harness.Row, float]:
     return row | harness.time_cells(seconds), ratio
 
 
-def targets_label(case: tuple[str, int, bool]) -> str:
-    name, n_targets, own_alphas = case
-    return f"{name}, {n_targets:,} targets{', an alpha for each' * own_alphas}"
-
-
-def compare_targets(name: str, n_targets: int, own_alphas: bool) -> tuple[harness.Row, float]:
-    X, _ = make(300, 20, "float64", "C")
-    rng = np.random.default_rng(1)
-    Y = X @ rng.normal(size=(X.shape[1], n_targets)) + rng.normal(size=(len(X), n_targets))
-    options = {"alpha": np.geomspace(0.01, 100, n_targets)} if own_alphas else {}
-    entrants = peers.with_mlopt("linear_model", name, **options)
-    memory = hosts.race(entrants, estimators.fit_memory, (X, Y))
-    timings = hosts.race(entrants, estimators.best_fit, (X, Y), patience=0.5)
-    seconds = harness.seconds_of(timings)
-    ours, theirs = (timings[one].value.coef_ for one in ("mlopt", "scikit-learn"))
-    _, ratio = harness.fastest_peer(seconds)
-    row = {
-        "Fit": targets_label((name, n_targets, own_alphas)),
-        "Speed-up": f"**{ratio:.1f}x**",
-        "Difference": f"{np.linalg.norm(ours - theirs) / np.linalg.norm(theirs):.0e}",
-        f"Extra MB: {', '.join(memory)}": "; ".join(f"{one / 1e6:.0f}" for one in memory.values()),
-    }
-    return row | harness.time_cells(seconds), ratio
-
-
 def run(scope: harness.Scope) -> str:
-    one_target = harness.speed_table(
+    return harness.speed_table(
         compare(scope.rows(n_rows), min(n_columns, scope.rows(n_rows) // 10), dtype, order)
         for n_rows, n_columns, dtype, order in scope.pick(SHAPES, label)
     )
-    many_targets = harness.speed_table(
-        compare_targets(name, scope.rows(n_targets), own_alphas)
-        for name, n_targets, own_alphas in scope.pick(MANY_TARGETS, targets_label)
-    )
-    return f"{one_target}\n\n{many_targets}"
