@@ -83,6 +83,7 @@ foreach(level IN LISTS levels)
 endforeach()
 
 add_unit(drivers SOURCES ${drivers})
+add_unit(constrained SOURCES cpp/constrained/*.cpp)
 add_unit(linear SOURCES cpp/linear/*.cpp OPTIONS ${as_written})
 
 # The bindings only convert arguments. They come last, because the linker keeps the first copy of

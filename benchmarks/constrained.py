@@ -1,4 +1,4 @@
-"""`minimize` beside SLSQP and trust-constr, in the problems' own units and in others."""
+"""`minimize` beside SLSQP, in the problems' own units and in others."""
 
 import functools
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from benchmarks.portable import constrained, hock_schittkowski
 SOLVERS = {
     "mlopt": (peers.MLOPT, "mlopt:minimize", {}),
     "SLSQP": (peers.SCIPY, "scipy.optimize:minimize", {"method": "SLSQP"}),
-    "trust-constr": (peers.SCIPY, "scipy.optimize:minimize", {"method": "trust-constr"}),
 }
 UNITS = {
     "As written": (1, 0),
@@ -22,14 +21,11 @@ UNITS = {
 }
 
 
-def table_for(
-    make: Callable[..., Any], chosen: list[int], solvers: list[str], exact: bool
-) -> harness.MarkdownTable:
+def table_for(make: Callable[..., Any], chosen: list[int], exact: bool) -> harness.MarkdownTable:
     """Cases hold closures, which cannot be sent. So each process builds them, by `make(chosen)`."""
     table, cases = harness.MarkdownTable(), functools.partial(make, chosen)
     for title, units in UNITS.items() if chosen else ():
-        for name in solvers:
-            host, solver, options = SOLVERS[name]
+        for name, (host, solver, options) in SOLVERS.items():
             timing = host.run(constrained.timed_attempts, solver, options, cases, units, exact)
             solved, false, calls, errors = timing.value.T
             row = {
@@ -47,6 +43,6 @@ def table_for(
 def run(scope: harness.Scope) -> str:
     numbers = scope.pick(one.number for one in hock_schittkowski.PROBLEMS)
     sizes = scope.pick([6] if scope.smoke else [6, 20, 60, 200], lambda size: f"planted {size}")
-    classic = table_for(constrained.classic_cases, numbers, list(SOLVERS), exact=False)
-    planted = table_for(constrained.planted_cases, sizes, ["mlopt", "SLSQP"], exact=True)
+    classic = table_for(constrained.classic_cases, numbers, exact=False)
+    planted = table_for(constrained.planted_cases, sizes, exact=True)
     return f"{classic}\n\n{planted}"

@@ -171,6 +171,6 @@ def timed_attempts(
     solve, cases = functools.partial(pkgutil.resolve_name(solver), **options), make_cases()
     list(attempts(cases[:1], solve, 1, 0, exact))  # Pays for late imports.
     timing.let_workers_sleep()
-    start = time.perf_counter()
+    start = time.process_time()
     outcomes = np.array(list(attempts(cases, solve, *units, exact)))
-    return timing.Timing((time.perf_counter() - start) / len(cases), outcomes)
+    return timing.Timing((time.process_time() - start) / len(cases), outcomes)

@@ -25,6 +25,7 @@ void bind_search(py::module_& module);
 void bind_descent(py::module_& module);
 void bind_network(py::module_& module);
 void bind_svm(py::module_& module);
+void bind_constrained(py::module_& module);
 
 template <class Value>
 using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;

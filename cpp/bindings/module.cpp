@@ -11,4 +11,5 @@ PYBIND11_MODULE(_mlopt_core, module) {
   mlopt::bind_descent(module);
   mlopt::bind_network(module);
   mlopt::bind_svm(module);
+  mlopt::bind_constrained(module);
 }

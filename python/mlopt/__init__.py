@@ -8,8 +8,6 @@ from mlopt.cluster._elbow import ElbowResult, elbow
 from mlopt.cluster._kmeans import KMeans
 from mlopt.cluster._median import geometric_median
 from mlopt.cluster._mini_batch import MiniBatchKMeans
-from mlopt.constrained._minimize import check_kkt, minimize
-from mlopt.descent._gradient_descent import gradient_descent
 from mlopt.descent._mlp_classifier import MLPClassifier
 from mlopt.descent._mlp_regressor import MLPRegressor
 from mlopt.descent._sgd_classifier import SGDClassifier
@@ -20,6 +18,9 @@ from mlopt.linear._ridge import Ridge
 from mlopt.linear._ridge_cv import RidgeCV
 from mlopt.linear._solve import lstsq
 from mlopt.linear._summary import Summary
+from mlopt.optimize._gradient_descent import gradient_descent
+from mlopt.optimize._minimize import check_kkt, minimize
+from mlopt.optimize._scipy import scipy_method
 from mlopt.search._classifier import ZeroOneClassifier
 from mlopt.search._function import local_search
 from mlopt.svm._kernel import SVR
@@ -52,6 +53,7 @@ __all__ = [
     "minimize",
     "objectives",
     "plot",
+    "scipy_method",
     "show_config",
 ]
 

@@ -27,6 +27,11 @@ def require_callable(name: str, function: Any) -> None:
         raise TypeError(f"{name} must be callable, got {function!r}.")
 
 
+def with_arguments(function: Any, args: tuple[Any, ...]) -> Any:
+    """A function of x alone. Anything that is not callable is returned as it is."""
+    return (lambda x: function(x, *args)) if args and callable(function) else function
+
+
 def as_number(name: str, value: Any) -> float:
     """What a function returned, which may be an array with one value."""
     if isinstance(value, float):
@@ -53,7 +58,8 @@ def as_bounds(bounds: Any, size: int) -> tuple[Array, Array]:
             pairs = [(low, high) for low, high in bounds]
             sides = [[-np.inf if low is None else low for low, _ in pairs]]
             sides += [[np.inf if high is None else high for _, high in pairs]]
-        lower, upper = (np.array(np.broadcast_to(side, size), dtype=np.float64) for side in sides)
+        lower, upper = np.empty(size), np.empty(size)
+        lower[:], upper[:] = sides
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"bounds must be a Bounds, or a (low, high) pair for each of the {size} variables, "

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, NotRequired, Protocol, TypedDict, final, type_check_only
+from typing import Any, NotRequired, Protocol, TypedDict, final, overload, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -327,3 +327,95 @@ def fit_kernel_svr(
 def predict_kernel(
     rows: Rows, vectors: Rows, coefficients: NDArray[np.float64], /, **fields: Any
 ) -> NDArray[np.float64]: ...
+
+class Ending(Enum):
+    converged = 0
+    not_optimal = 1
+    infeasible = 2
+    unbounded = 3
+    diverged = 4
+    stalled = 5
+    stopped = 6
+    max_iter = 7
+    max_evaluations = 8
+    time_limit = 9
+
+class SparseRows:
+    def __init__(
+        self, values: NDArray[Any], columns: NDArray[Any], starts: NDArray[Any], width: int
+    ) -> None: ...
+
+class Box:
+    def __init__(self, lower: NDArray[np.float64], upper: NDArray[np.float64]) -> None: ...
+
+class SmoothFunction:
+    @overload
+    def __init__(self, matrix: SparseRows | NDArray[np.float64], /) -> None: ...
+    @overload
+    def __init__(
+        self,
+        values: Callable[..., Any],
+        jacobian: Callable[..., Any] | None,
+        hessian: Callable[..., Any] | None,
+        reader: object,
+        size: int,
+        paired: bool,
+    ) -> None: ...
+
+class SmoothProblem:
+    evaluations: int
+    gradients: int
+    def __init__(
+        self,
+        functions: list[SmoothFunction],
+        limits: Box,
+        bounds: Box,
+        max_evaluations: int,
+        seconds: float,
+    ) -> None: ...
+
+class SmoothOptions:
+    def __init__(
+        self,
+        tol: float,
+        max_iter: int,
+        scales: NDArray[np.float64],
+        observer: Callable[[int, float, NDArray[np.float64]], bool] | None,
+    ) -> None: ...
+
+class Certificate:
+    multipliers: NDArray[np.float64]
+    active: NDArray[np.bool_]
+    conflicting: NDArray[np.bool_]
+    stationarity: float
+    feasibility: float
+    multiplier_signs: float
+    complementarity: float
+    predicted_decrease: float
+
+class SmoothReport:
+    ending: Ending
+    x: NDArray[np.float64]
+    objective: float
+    history: NDArray[np.float64]
+    certificate: Certificate
+    dense: bool
+
+class GradientDescentReport:
+    report: SmoothReport
+    gradient_norm: float
+    path: NDArray[np.float64]
+
+def minimise(
+    problem: SmoothProblem, x: NDArray[np.float64], options: SmoothOptions, /
+) -> SmoothReport: ...
+def check_point(
+    problem: SmoothProblem, x: NDArray[np.float64], options: SmoothOptions, /
+) -> SmoothReport: ...
+def descend_gradient(
+    problem: SmoothProblem,
+    x: NDArray[np.float64],
+    step: float,
+    momentum: float,
+    options: SmoothOptions,
+) -> GradientDescentReport: ...

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 lazy from tqdm.auto import tqdm
 
 from mlopt._base.result import Result
 
 type Callback = Callable[[Result], object]
-type Observer = Callable[[str, int, float], bool]
+type Observer = Callable[..., bool]
+"""Takes the stage, the steps so far, the objective and perhaps the point. Returns True to stop."""
 
 
 @contextmanager
@@ -22,12 +24,13 @@ def observing(title: str, verbose: int, callback: Callback | None) -> Iterator[O
 
     with tqdm(desc=title, unit=" steps", disable=not verbose) as bar:
 
-        def observe(stage: str, n_iter: int, objective: float) -> bool:
+        def observe(stage: str, n_iter: int, objective: float, x: Any = None) -> bool:
             bar.set_postfix(stage=stage, objective=f"{objective:.8g}", refresh=False)
             bar.update()
             if callback is None:
                 return False
             so_far = Result(
+                x=x,
                 fun=objective,
                 success=False,
                 status="running",

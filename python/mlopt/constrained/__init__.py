@@ -1,1 +1,0 @@
-"""Constrained minimisation, and the optimality conditions that certify it."""

@@ -1,0 +1,1 @@
+"""Solvers of smooth functions: `minimize`, `check_kkt` and `gradient_descent`."""
