@@ -64,8 +64,9 @@ target_link_libraries(_mlopt_core PRIVATE Threads::Threads)
 # Extended precision depends on each product and sum being rounded as written.
 set(as_written -ffp-contract=off)
 
-set(drivers cpp/cluster cpp/core cpp/descent cpp/search cpp/svm)
+set(drivers cpp/cluster cpp/convex cpp/core cpp/descent cpp/design cpp/search cpp/svm)
 list(TRANSFORM drivers APPEND /kernels/*.cpp OUTPUT_VARIABLE kernels)
+list(APPEND drivers cpp/convex/solvers)
 list(TRANSFORM drivers APPEND /*.cpp)
 
 # The kernels are compiled once for each level. cpp/core/simd.hpp enables the instructions.

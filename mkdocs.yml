@@ -9,6 +9,7 @@ nav:
   - Methods:
       - clustering.md
       - least-squares.md
+      - linear-models.md
       - direct-search.md
       - gradient-methods.md
       - constraints.md

@@ -30,6 +30,8 @@ SUITES = [
     "classifier",
     "objectives",
     "error_counts",
+    "convex",
+    "convex_proof",
     "sgd",
     "networks",
     "constrained",

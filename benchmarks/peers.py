@@ -24,6 +24,8 @@ SUPERKMEANS = Peer("SuperKMeans", ["superkmeans"], ["superkmeans"], python="3.13
 BKMEANS = Peer("bkmeans", ["bkmeans"], ["bkmeans"], python="3.15")
 DASK_ML = Peer("dask-ml", ["dask-ml", "dask[distributed]"], ["dask_ml.cluster"], python="3.15")
 PYTORCH = Peer("PyTorch", ["torch"], ["numpy", "torch"], linked_blas="MKL on x86-64", python="3.15")
+GLUM = Peer("glum", ["glum"], ["glum"], python="3.14")
+CLARABEL = Peer("Clarabel", ["clarabel"], ["clarabel", "scipy.linalg"], python="3.15")
 
 FAISS_KMEANS = FAISS.model("benchmarks.portable.adapters:FaissKMeans")
 SUPER_KMEANS = SUPERKMEANS.model("benchmarks.portable.adapters:SuperKMeans")

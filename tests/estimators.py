@@ -11,6 +11,13 @@ NETWORK = {
     "learning_rate_init": 0.03,
     "random_state": 0,
 }
+CONVEX = [
+    mlopt.SGDRegressor(random_state=0),
+    mlopt.SGDClassifier("log_loss", random_state=0),
+    mlopt.LogisticRegression(),
+    mlopt.LinearSVC(),
+    mlopt.LinearSVR(),
+]
 EVERY = [
     mlopt.KMeans(3, random_state=0),
     mlopt.MiniBatchKMeans(3, random_state=0),
@@ -18,11 +25,9 @@ EVERY = [
     mlopt.Ridge(),
     mlopt.RidgeCV(),
     mlopt.ZeroOneClassifier(random_state=0),
-    mlopt.SGDRegressor(random_state=0),
-    mlopt.SGDClassifier("log_loss", random_state=0),
+    *CONVEX,
     mlopt.MLPRegressor(**NETWORK),
     mlopt.MLPClassifier(**NETWORK),
-    mlopt.LinearSVR(),
     mlopt.SVR(),
 ]
 

@@ -16,6 +16,8 @@ EXACT = [
     mlopt.LinearRegression(),
     mlopt.Ridge(),
     mlopt.RidgeCV(),
+    mlopt.LogisticRegression(tol=1e-14),
+    mlopt.LinearSVC(tol=1e-14),
     mlopt.LinearSVR(tol=1e-14),
     mlopt.SVR(tol=1e-10),
 ]

@@ -14,6 +14,7 @@ import reference
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
+    pytest.mark.filterwarnings("ignore:The hinge loss's optimum"),
     pytest.mark.kernels,
 ]
 
@@ -90,6 +91,8 @@ PARAMETERS = {
     "SGDClassifier": choices(loss=["hinge", "log_loss", "modified_huber"], **SGD),
     "MLPRegressor": choices(**NETWORK),
     "MLPClassifier": choices(**NETWORK),
+    "LogisticRegression": choices(alpha=[0, 1e-9, 1], l1_ratio=[0, 0.5, 1], fit_intercept=BOTH),
+    "LinearSVC": choices(C=[1e-9, 1], penalty=["l1", "l2"], loss=["hinge", "squared_hinge"]),
     "LinearSVR": choices(C=[1e-9, 1], epsilon=[0, 0.1, 50], fit_intercept=BOTH, max_iter=[0, 50]),
     "SVR": choices(
         C=[1e-9, 10], epsilon=[0, 0.1, 50], gamma=["scale", "auto"], cache_size=[1e-3, 200]

@@ -1,6 +1,7 @@
 """Fitted attributes that users set, reshape or copy from scikit-learn."""
 
 import copy
+import dataclasses
 import functools
 import pickle
 
@@ -237,6 +238,10 @@ def spoiled_versions(value):
     elif isinstance(value, dict):
         for key in value:
             yield from (value | {key: one} for one in spoiled_versions(value[key]))
+    elif dataclasses.is_dataclass(value):
+        for name in (field.name for field in dataclasses.fields(value)):
+            for one in spoiled_versions(getattr(value, name)):
+                yield dataclasses.replace(value, **{name: one})
     elif isinstance(value, list | tuple) and len(value) < 9:
         yield from (value[:0], value[1:], value * 2)
         for i in range(len(value)):

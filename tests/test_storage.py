@@ -98,6 +98,16 @@ def test_format_1_learners_still_open():
             assert model.partial_fit(rows, y).score(rows, y) > 0.9
 
 
+def test_format_3_convex_models_still_open():
+    """The file holds sparse `X`, y, and models with their scores. It is never written again."""
+    rows, y, cases = pickle.loads((STORED / "convex_3.pickle").read_bytes())
+    for model, scores in cases:
+        assert_allclose(model.decision_function(rows), scores, atol=1e-9)
+        if hasattr(model, "partial_fit"):
+            before = model.score(rows, y)
+            assert model.partial_fit(rows, y).score(rows, y) >= before > 0.8
+
+
 def test_format_1_streams_still_open():
     """The file holds `X`, a model fitted to it, and its centres after half of it again."""
     rows, model, next_centres = pickle.loads((STORED / "stream_1.pickle").read_bytes())
@@ -108,7 +118,8 @@ def test_format_1_streams_still_open():
 def test_every_estimator_has_a_stored_model():
     stored = b"".join(path.read_bytes() for path in STORED.iterdir())
     for name in map(estimators.name, estimators.EVERY):
-        assert bytes([len(name)]) + name.encode() in stored  # As pickle writes a class's name.
+        spellings = name, f"{name}._blank"  # Of the formats, with pickle's length before each.
+        assert any(bytes([len(one)]) + one.encode() in stored for one in spellings)
 
 
 def test_a_later_format_is_refused():

@@ -156,17 +156,20 @@ std::vector<double> to_vector(const Array<double>& array) {
 }
 
 const char* to_text(Status status) {
-  constexpr std::array names{"converged", "max_iter", "stopped", "stalled", "diverged"};
+  constexpr std::array names{"converged", "max_iter", "stopped",
+                             "stalled",   "diverged", "separable"};
   return names[static_cast<std::size_t>(status)];
 }
 
-Progress to_progress(const py::object& observer) {
+Observer to_observer(const py::object& observer) {
   if (observer.is_none()) return {};
-  return Progress([call = py::handle(observer)](const char* stage, Index steps, double objective) {
+  return [call = py::handle(observer)](const char* stage, Index steps, double objective) {
     const py::gil_scoped_acquire acquire;
     return call(stage, steps, objective).cast<bool>();
-  });
+  };
 }
+
+Progress to_progress(const py::object& observer) { return Progress(to_observer(observer)); }
 
 void raise_pending_signal() {
   const py::gil_scoped_acquire acquire;
@@ -174,6 +177,11 @@ void raise_pending_signal() {
 }
 
 void bind_core(py::module_& module) {
+  py::native_enum<Status> statuses(module, "Status", "enum.Enum");
+  for (Status status : {Status::converged, Status::max_iter, Status::stopped, Status::stalled,
+                        Status::diverged, Status::separable})
+    statuses.value(to_text(status), status);
+  statuses.finalize();
   py::class_<Rows>(module, "Rows")
       .def_static("dense", dense_rows)
       .def_static("encoded", encoded_rows)

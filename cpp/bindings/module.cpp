@@ -8,7 +8,8 @@ PYBIND11_MODULE(_mlopt_core, module) {
   mlopt::bind_mini_batch(module);
   mlopt::bind_linear(module);
   mlopt::bind_search(module);
-  mlopt::bind_descent(module);
+  mlopt::bind_design(module);
+  mlopt::bind_convex(module);
   mlopt::bind_network(module);
   mlopt::bind_svm(module);
   mlopt::bind_constrained(module);

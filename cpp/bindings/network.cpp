@@ -65,8 +65,10 @@ NetworkProblem to_problem(const Rows& rows, const Array<float>& targets, const L
           .weights = rows.weights,
           .weight_factor = given.number("weight_factor"),
           .targets = targets.data(),
-          .layout = Layout(table, to_vector(shaped(given, "centres", {table.columns})),
-                           to_vector(shaped(given, "scales", {table.columns})), 1),
+          .layout = Layout(table,
+                           {.centres = to_vector(shaped(given, "centres", {table.columns})),
+                            .scales = to_vector(shaped(given, "scales", {table.columns}))},
+                           1),
           .architecture = architecture,
           .penalties = std::move(penalties)};
 }

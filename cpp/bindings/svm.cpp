@@ -2,7 +2,6 @@
 #include "bindings/checks.hpp"
 #include "svm/decomposition.hpp"
 #include "svm/kernels.hpp"
-#include "svm/tube_solver.hpp"
 
 namespace mlopt {
 namespace {
@@ -26,34 +25,10 @@ Kernel to_kernel(const Fields& given) {
 
 py::dict to_dict(const SupportReport& report, Progress& progress) {
   return py::dict("coefficients"_a = to_array(report.coefficients),
-                  "plane"_a = to_array(report.plane), "intercept"_a = report.intercept,
-                  "objective"_a = report.objective, "gap"_a = report.gap,
-                  "iterations"_a = report.iterations, "status"_a = to_text(report.status),
-                  "method"_a = report.method, "history"_a = to_array(progress.take_history()));
-}
-
-py::dict fit_linear(const Rows& rows, const py::object& observer, const py::kwargs& arguments) {
-  const Fields given(arguments);
-  const double epsilon = given.number("epsilon");
-  const TubeProblem problem{
-      .table = rows.table,
-      .layout = Layout(rows.table, to_vector(shaped(given, "centres", {rows.table.columns})),
-                       Values(rows.table.columns, 1.0), given.flag("intercept") ? 1 : 0),
-      .loss =
-          given.flag("squared")
-              ? Loss{.dead_zone = epsilon, .softness = 0.5}
-              : Loss{.dead_zone = epsilon, .softness = 0, .least_slope = -1, .greatest_slope = 1},
-      .support = to_problem(given, rows.table.rows),
-      .spread = given.number("spread")};
-  Progress progress = to_progress(observer);
-  SupportReport report = without_gil(
-      [&] { return solve_tube(problem, *support_kernels().tube_passes(problem), progress); });
-  Values plane(rows.table.columns + 1);
-  problem.layout.unpack(report.plane, plane.data());
-  report.intercept = plane.back();
-  plane.pop_back();
-  report.plane = plane;
-  return to_dict(report, progress);
+                  "intercept"_a = report.intercept, "objective"_a = report.objective,
+                  "gap"_a = report.gap, "iterations"_a = report.iterations,
+                  "status"_a = to_text(report.status), "method"_a = report.method,
+                  "history"_a = to_array(progress.take_history()));
 }
 
 py::dict fit_kernel(const Rows& rows, const py::object& observer, const py::kwargs& arguments) {
@@ -91,7 +66,6 @@ Array<double> predict_kernel(const Rows& rows, const Rows& vectors,
 }  // namespace
 
 void bind_svm(py::module_& module) {
-  module.def("fit_linear_svr", fit_linear);
   module.def("fit_kernel_svr", fit_kernel);
   module.def("predict_kernel", predict_kernel);
 }

@@ -27,6 +27,9 @@ class Cholesky {
   /// then added once more, and the factor can still precondition.
   [[nodiscard]] bool exact() const { return exact_; }
 
+  /// Becomes the factor of A without this row and column.
+  void remove(Index place);
+
   [[nodiscard]] Values solve(Values values) const;
   /// Solves U x = values.
   [[nodiscard]] Values substitute_back(Values values) const;

@@ -33,7 +33,9 @@ constexpr Level first_built = Level::baseline;
 constexpr Level last_built = Level::avx512;
 #endif
 
-std::atomic<Level> chosen_level{std::clamp(fastest_level(), first_built, last_built)};
+Level default_level() noexcept { return std::clamp(fastest_level(), first_built, last_built); }
+
+std::atomic<Level> chosen_level{default_level()};
 
 }  // namespace
 

@@ -73,18 +73,49 @@ MLOPT_INLINE AnyVector exp_of_negative(AnyVector x) {
   return powers[0];
 }
 
+/// The same in place, on an array that runs on to a whole number of four vectors.
+[[gnu::noinline]] inline void exp_of_negatives(double* values, Index count) {
+  constexpr Index width = lanes_of<double>;
+  for (double* group = values; group < values + count; group += 4 * width) {
+    Doubles powers[4];
+    MLOPT_UNROLL
+    for (Index i = 0; i < 4; ++i) powers[i] = load(group + (i * width)) * std::numbers::log2e;
+    raise_two_to(powers);
+    MLOPT_UNROLL
+    for (Index i = 0; i < 4; ++i) store(group + (i * width), powers[i]);
+  }
+}
+
 /// log(1 + x) for x from 0 to 1.
 template <class AnyVector>
 MLOPT_INLINE AnyVector log_one_plus(AnyVector x) {
   using Value = ValueOf<AnyVector>;
   const AnyVector ratio = x / (x + 2);
-  const AnyVector square = max(ratio * ratio, broadcast(Value{1e-20F}));
-  constexpr int terms = sizeof(Value) == 4 ? 7 : 16;
-  AnyVector series{};
+  const AnyVector square =
+      max(ratio * ratio, broadcast(Value{sizeof(Value) == 4 ? 1e-8F : 1e-20F}));
+  constexpr int terms = sizeof(Value) == 4 ? 8 : 16;
+  // Estrin's scheme, whose steps wait for each other far less than Horner's.
+  AnyVector parts[terms];
   MLOPT_UNROLL
-  for (int i = terms - 1; i >= 0; --i)
-    series = (series * square) + (Value{2} / static_cast<Value>((2 * i) + 1));
-  return ratio * series;
+  for (int i = 0; i < terms; ++i) parts[i] = broadcast(Value{2} / static_cast<Value>((2 * i) + 1));
+  AnyVector power = square;
+  MLOPT_UNROLL
+  for (int step = 1; step < terms; step *= 2) {
+    MLOPT_UNROLL
+    for (int i = 0; i < terms; i += 2 * step) parts[i] += parts[i + step] * power;
+    power *= power;
+  }
+  return ratio * parts[0];
+}
+
+/// The same for any finite x that is not negative.
+MLOPT_INLINE Doubles log_one_plus_any(Doubles x) {
+  using Bits = Vector<std::uint64_t>;
+  const auto bits = same_bits<Bits>(x + 1);
+  // A whole number in the low bits of 2^52 is read as a double by subtracting that.
+  const Doubles exponent = same_bits<Doubles>((bits >> 52) | 0x4330000000000000U) - (0x1p52 + 1023);
+  const Doubles fraction = same_bits<Doubles>((bits & 0xfffffffffffffU) | 0x3ff0000000000000U) - 1;
+  return (exponent * std::numbers::ln2) + log_one_plus(exponent > 0 ? fraction : x);
 }
 
 /// The logistic function's parts, none of which overflows.

@@ -10,7 +10,7 @@
 
 namespace mlopt {
 
-enum class Status : std::uint8_t { converged, max_iter, stopped, stalled, diverged };
+enum class Status : std::uint8_t { converged, max_iter, stopped, stalled, diverged, separable };
 
 /// Receives the stage, the number of steps so far and the objective. Returns true to stop.
 using Observer = std::function<bool(const char*, Index, double)>;

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/layout.hpp"
 #include "core/matrix.hpp"
 #include "core/random.hpp"
+#include "design/layout.hpp"
 
 namespace mlopt {
 

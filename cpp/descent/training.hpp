@@ -4,9 +4,9 @@
 #include <cmath>
 #include <functional>
 
+#include "core/patience.hpp"
 #include "core/progress.hpp"
 #include "descent/network_passes.hpp"
-#include "descent/patience.hpp"
 
 namespace mlopt {
 

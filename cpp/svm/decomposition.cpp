@@ -121,7 +121,7 @@ class Decomposition {
     measured_ = all_.coefficients;
 
     SupportReport report{.coefficients = measured_,
-                         .plane = {},
+
                          .intercept = intercept(),
                          .iterations = steps_,
                          .method = "SMO on working sets"};

@@ -5,13 +5,11 @@
 
 #include "core/dispatch.hpp"
 #include "svm/kernel_passes.hpp"
-#include "svm/tube_passes.hpp"
 
 namespace mlopt {
 
 /// The arguments must outlive the passes.
 struct SupportKernels {
-  std::unique_ptr<TubePasses> (*tube_passes)(const TubeProblem& problem);
   std::unique_ptr<KernelPasses> (*kernel_passes)(const Table& table, const Kernel& kernel,
                                                  Index cache_bytes);
   /// Adds the kernel sums to `output`, in float64. Both tables are dense, or both sparse.

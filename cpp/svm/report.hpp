@@ -1,4 +1,4 @@
-// What both support vector solvers take and return.
+// What the kernel machines' solver takes and returns.
 #pragma once
 
 #include "core/progress.hpp"
@@ -19,8 +19,6 @@ struct SupportProblem {
 struct SupportReport {
   /// The dual coefficient of each row.
   Values coefficients;
-  /// A linear model's.
-  Values plane;
   double intercept = 0;
   double objective = 0;
   double gap = 0;

@@ -10,12 +10,13 @@ from mlopt.cluster._median import geometric_median
 from mlopt.cluster._mini_batch import MiniBatchKMeans
 from mlopt.descent._mlp_classifier import MLPClassifier
 from mlopt.descent._mlp_regressor import MLPRegressor
-from mlopt.descent._sgd_classifier import SGDClassifier
-from mlopt.descent._sgd_regressor import SGDRegressor
+from mlopt.linear._logistic import LogisticRegression
 from mlopt.linear._moments import Moments
 from mlopt.linear._regression import LinearRegression
 from mlopt.linear._ridge import Ridge
 from mlopt.linear._ridge_cv import RidgeCV
+from mlopt.linear._sgd_classifier import SGDClassifier
+from mlopt.linear._sgd_regressor import SGDRegressor
 from mlopt.linear._solve import lstsq
 from mlopt.linear._summary import Summary
 from mlopt.optimize._gradient_descent import gradient_descent
@@ -24,14 +25,17 @@ from mlopt.optimize._scipy import scipy_method
 from mlopt.search._classifier import ZeroOneClassifier
 from mlopt.search._function import local_search
 from mlopt.svm._kernel import SVR
-from mlopt.svm._linear import LinearSVR
+from mlopt.svm._linear_classifier import LinearSVC
+from mlopt.svm._linear_regressor import LinearSVR
 
 __all__ = [
     "SVR",
     "ElbowResult",
     "KMeans",
     "LinearRegression",
+    "LinearSVC",
     "LinearSVR",
+    "LogisticRegression",
     "MLPClassifier",
     "MLPRegressor",
     "MiniBatchKMeans",

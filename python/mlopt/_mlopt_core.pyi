@@ -1,9 +1,12 @@
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, NotRequired, Protocol, TypedDict, final, overload, type_check_only
+from typing import Any, Final, NotRequired, Protocol, TypedDict, final, overload, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
+
+type _Doubles = NDArray[np.float64]
+type _Observer = Callable[[str, int, float], bool]
 
 compiler: str
 
@@ -258,7 +261,6 @@ def leave_one_out(
     features: Rows, targets: Rows, precisions: NDArray[np.float64], /, **path: Any
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], list[int]]: ...
 def highest_columns(scores: NDArray[Any], /) -> NDArray[np.int64]: ...
-def class_probabilities(scores: NDArray[np.float64], logistic: bool, /) -> NDArray[np.float64]: ...
 def require_moderate(rows: Rows, refuse_tiny: bool = True) -> None: ...
 
 class SearchOptions:
@@ -295,14 +297,176 @@ def search_function(
 ) -> tuple[NDArray[np.float64], float, float, SearchReport]: ...
 def column_statistics(rows: Rows) -> NDArray[np.float64]: ...
 def sampled_columns(rows: Rows, wanted: NDArray[np.intp], count: int, /) -> NDArray[np.float64]: ...
-def descend_planes(
+def median_centres(rows: Rows, /) -> _Doubles: ...
+
+# Convex linear models. cpp/convex/ explains these types.
+
+class Status(Enum):
+    converged = 0
+    max_iter = 1
+    stopped = 2
+    stalled = 3
+    diverged = 4
+    separable = 5
+
+class LossShape(Enum):
+    piecewise = 0
+    logistic = 1
+    softmax = 2
+
+class Link(Enum):
+    modified_huber = 0
+    logistic = 1
+    softmax = 2
+
+class Schedule(Enum):
+    variance_reduced = 0
+    streaming = 1
+    constant = 2
+    optimal = 3
+    invscaling = 4
+    adaptive = 5
+    pa1 = 6
+    pa2 = 7
+
+@final
+class Loss:
+    def __init__(
+        self,
+        shape: LossShape = ...,
+        classifies: bool = ...,
+        anchor: float = ...,
+        dead_zone: float = ...,
+        softness: float = ...,
+        least_slope: float = ...,
+        greatest_slope: float = ...,
+    ) -> None: ...
+    shape: Final[LossShape]
+    softness: Final[float]
+    greatest_slope: Final[float]
+
+@final
+class Objective:
+    def __init__(
+        self,
+        loss: Loss,
+        ridge: float,
+        lasso: float,
+        loss_factor: float,
+        intercept: bool,
+        outputs: int = ...,
+        positive_class: float = ...,
+        positive_weight: float = ...,
+    ) -> None: ...
+    intercept: Final[bool]
+
+@final
+class ConvexOptions:
+    def __init__(self, tolerance: float, max_steps: int) -> None: ...
+
+@final
+class ConvexReport:
+    models: Final[_Doubles]
+    objectives: Final[_Doubles]
+    gap: Final[float]
+    status: Final[Status]
+    method: Final[str]
+    history: Final[_Doubles]
+    row_slopes: Final[_Doubles]
+
+def solve_convex(
     rows: Rows,
     targets: NDArray[Any],
-    validate: Callable[[NDArray[np.float64]], float] | None,
-    observer: Callable[[str, int, float], bool] | None,
+    objectives: list[Objective],
+    starts: _Doubles,
+    options: ConvexOptions,
+    observer: _Observer | None,
+    keep_slopes: bool,
     /,
-    **fields: Any,
-) -> dict[str, Any]: ...
+) -> ConvexReport: ...
+def solve_convex_in_blocks(
+    ask: Callable[[bytes, int], Any],
+    n_rows: int,
+    entries: int,
+    sparse: bool,
+    centres: _Doubles,
+    objectives: list[Objective],
+    starts: _Doubles,
+    options: ConvexOptions,
+    observer: _Observer | None,
+    /,
+) -> ConvexReport: ...
+def answer_convex(
+    rows: Rows, targets: _Doubles, centres: _Doubles, question: bytes, /
+) -> _Doubles | bytes: ...
+def class_probabilities(scores: _Doubles, link: Link, /) -> _Doubles: ...
+
+@final
+class StochasticOptions:
+    def __init__(
+        self,
+        schedule: Schedule,
+        shuffle: bool,
+        power: float,
+        average_from: float,
+        rate: float,
+        max_epochs: int,
+        tolerance: float,
+        patience: int,
+        seed: int,
+    ) -> None: ...
+
+@final
+class StreamColumns:
+    def __init__(
+        self,
+        means: _Doubles,
+        variances: _Doubles,
+        presence: _Doubles,
+        curvature: float,
+        mean_weights: _Doubles,
+    ) -> None: ...
+
+@final
+class StochasticState:
+    def __init__(
+        self,
+        iterates: _Doubles,
+        averages: _Doubles,
+        curvatures: _Doubles,
+        ages: _Doubles,
+        typical_losses: _Doubles,
+        steps: float,
+    ) -> None: ...
+    iterates: Final[_Doubles]
+    averages: Final[_Doubles]
+    curvatures: Final[_Doubles]
+    ages: Final[_Doubles]
+    typical_losses: Final[_Doubles]
+
+@final
+class StochasticReport:
+    state: Final[StochasticState]
+    models: Final[_Doubles]
+    decay: Final[float]
+    baseline: Final[float]
+    status: Final[Status]
+    history: Final[_Doubles]
+
+def take_epochs(
+    rows: Rows,
+    targets: NDArray[Any],
+    objectives: list[Objective],
+    columns: StreamColumns,
+    start: StochasticState,
+    options: StochasticOptions,
+    validate: Callable[[_Doubles], float] | None,
+    observer: _Observer | None,
+    /,
+) -> StochasticReport: ...
+def decayed(
+    coefficients: _Doubles, factor: float, objective: Objective, /
+) -> tuple[_Doubles, float]: ...
 def train_network(
     rows: Rows,
     targets: NDArray[np.float32],
@@ -318,9 +482,6 @@ def differentiate_network(
 def predict_network(
     rows: Rows, layers: list[NDArray[np.float64]], /, *, activation: int, output: int
 ) -> NDArray[np.float64]: ...
-def fit_linear_svr(
-    rows: Rows, observer: Callable[[str, int, float], bool] | None, /, **fields: Any
-) -> dict[str, Any]: ...
 def fit_kernel_svr(
     rows: Rows, observer: Callable[[str, int, float], bool] | None, /, **fields: Any
 ) -> dict[str, Any]: ...

@@ -33,7 +33,13 @@ def test_rows_stay_paired_when_each_computation_reorders_them(estimator):
         return {"X": table[:, :3], "y": table[:, 3], "sample_weight": table[:, 4]}
 
     lazy, model = columns(da.from_delayed(reordered(), (90, 5), float)), clone(estimator)
-    for method in filter(dir(model).__contains__, ["fit", "partial_fit", "score"]):
+    methods = ["fit", "partial_fit", "score"]
+    if estimator in estimators.CONVEX:  # It fits on the workers, with sums in another order.
+        with dask.config.set(scheduler="synchronous"):
+            found = getattr(model, methods.pop(0))(**lazy).result_
+        expected = clone(estimator).fit(**columns(rows)).result_
+        assert found.fun == pytest.approx(expected.fun, rel=model.tol)
+    for method in filter(dir(model).__contains__, methods):
         orders.clear()
         expected = copy.copy(model)
         with dask.config.set(scheduler="synchronous"):

@@ -137,6 +137,15 @@ def test_the_container_changes_nothing(estimator, containers, plain):
         model = clone(estimator)
         if isinstance(model, mlopt.KMeans) and name.startswith("Dask"):  # It has other starts.
             model.set_params(init=X[:3])
+        if estimator in estimators.CONVEX and name.startswith("Dask"):
+            # The workers take other steps. The optimum must agree, as far as each fit proves it.
+            with dask.config.set(scheduler="synchronous"):
+                found = estimators.fitted(model, *hold(X, y, weights)).result_
+            expected = estimators.fitted(model, X, y, weights).result_
+            excess = found.fun - expected.fun
+            assert found.success
+            assert -expected.duality_gap - 1e-12 <= excess <= found.duality_gap + 1e-12
+            continue
         with dask.config.set(scheduler="synchronous"):
             found = outcome(model, *hold(X, y, weights))
         assert_allclose(found, outcome(model, plain(X), y, weights), 1e-9, 1e-9, err_msg=name)

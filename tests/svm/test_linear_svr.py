@@ -105,11 +105,11 @@ def test_odd_tables_converge(n_rows, n_columns, loss, power, seed):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_many_dummies_go_on_to_newtons_method(loss, each_level):
+def test_many_dummies_reach_the_same_optimum_in_sparse_form(loss, each_level):
     rng = np.random.default_rng(0)
     dummies = np.hstack([np.eye(count)[rng.zipf(1.5, 4000) % count] for count in (3, 40, 250)])
     X = np.column_stack([dummies, 9 + rng.normal(size=4000)])
     y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=4000)
     ours, dense = (LinearSVR(loss=loss).fit(one, y).result_ for one in (sparse.csr_array(X), X))
-    assert (ours.success, ours.method) == (True, "dual coordinate descent, then semismooth Newton")
+    assert ours.success
     assert abs(ours.fun - dense.fun) <= max(ours.duality_gap, dense.duality_gap) + 1e-12 * ours.fun

@@ -150,7 +150,7 @@ def test_a_linear_kernel_on_columns_of_any_scale():
     model = SVR(kernel="linear").fit(X, y)
     assert model.result_.success
     assert model.result_.duality_gap <= 1e-6 * model.result_.fun
-    assert model.result_.method == "semismooth Newton"
+    assert model.result_.method == "Newton with Cholesky"
 
 
 def test_a_tube_that_holds_every_row():

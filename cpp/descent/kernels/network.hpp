@@ -7,8 +7,8 @@
 
 #include "core/elementary.hpp"
 #include "core/matrix_product.hpp"
-#include "core/scaled_rows.hpp"
 #include "descent/network_passes.hpp"
+#include "design/kernels/scaled_rows.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -145,11 +145,11 @@ class Network {
     Vector<Value> totals[Vectors];
     MLOPT_UNROLL
     for (int i = 0; i < Vectors; ++i) totals[i] = load(sums + unit + (i * width));
-    tail.for_each([&, start = weights_[0][0] + unit, stride = weights_[0].stride()](
-                      Index position, Value value) MLOPT_INLINE_LAMBDA {
+    tail.for_each([&, start = weights_[0][layout_.head_width] + unit,
+                   stride = weights_[0].stride()](Index column, Value value) MLOPT_INLINE_LAMBDA {
       MLOPT_UNROLL
       for (int i = 0; i < Vectors; ++i)
-        totals[i] += value * load(start + (position * stride) + (i * width));
+        totals[i] += value * load(start + (column * stride) + (i * width));
     });
     MLOPT_UNROLL
     for (int i = 0; i < Vectors; ++i) store(sums + unit + (i * width), totals[i]);

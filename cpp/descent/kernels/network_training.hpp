@@ -9,10 +9,10 @@
 #include <cmath>
 #include <vector>
 
-#include "core/loss_at.hpp"
+#include "convex/kernels/losses.hpp"
 #include "descent/kernels/network.hpp"
-#include "descent/kernels/row_order.hpp"
 #include "descent/kernels/update.hpp"
+#include "design/row_order.hpp"
 
 MLOPT_KERNELS_BEGIN
 
@@ -168,8 +168,9 @@ class MemoryNetworkPasses final : public NetworkPasses {
         store(errors_.back()[slot + i] + j, weight(i) * load(scores + j));
       errors_.back()[slot + i][label] -= weight(i);
     }
-    const Loss loss{.classifies = output == Output::logistic,
-                    .logistic = output == Output::logistic};
+    const Loss loss = output == Output::logistic
+                          ? Loss{.shape = Loss::Shape::logistic, .classifies = true}
+                          : Loss{};
     for (Index j = 0; j < count && output != Output::softmax; ++j) {
       for (Index first = 0; first < rows.size(); first += lanes) {
         const Index present = std::min<Index>(lanes, rows.size() - first);
@@ -179,9 +180,12 @@ class MemoryNetworkPasses final : public NetworkPasses {
           gathered[1][i] = problem_.targets[(rows.number(first + i) * count) + j];
           gathered[2][i] = weight(first + i);
         }
-        const LossAt<float> at(loss, load(gathered[0]), load(gathered[1]));
-        total += sum(at.value() * load(gathered[2]));
-        const Floats slopes = at.slope() * load(gathered[2]);
+        const Floats slopes =
+            with_loss(loss, load(gathered[0]), Floats{}, load(gathered[1]),
+                      [&](const auto& shape, Floats signs) MLOPT_INLINE_LAMBDA {
+                        total += sum(shape.value(loss.softness) * load(gathered[2]));
+                        return signs * shape.slope(loss.softness) * load(gathered[2]);
+                      });
         for (Index i = 0; i < present; ++i) errors_.back()[slot + first + i][j] = slopes[i];
       }
     }
@@ -192,8 +196,8 @@ class MemoryNetworkPasses final : public NetworkPasses {
     const Index count = network_.units(0);
     for (Index slot = 0; slot < chunks.total; ++slot) {
       const float* errors = errors_[0][slot];
-      chunks_[slot / chunk_rows].tail(slot % chunk_rows).for_each([&](Index position, float value) {
-        float* const sums = tail_gradient_[position];
+      chunks_[slot / chunk_rows].tail(slot % chunk_rows).for_each([&](Index column, float value) {
+        float* const sums = tail_gradient_[problem_.layout.head_width + column];
         for (Index i = 0; i < count; i += lanes)
           store(sums + i, load(sums + i) + (value * load(errors + i)));
       });

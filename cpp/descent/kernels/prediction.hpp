@@ -1,4 +1,4 @@
-// A network's outputs, and the probabilities of classes.
+// A network's outputs.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +20,7 @@ inline bool all_finite(const ScaledRows<double>& rows, const Sheet<double>& scor
 
 inline void predict_network(const Table& table, const Layers& layers, Architecture architecture,
                             double* output) {
-  const Layout layout(table, Values(table.columns), Values(table.columns, 1.0), 1);
+  const Layout layout(table, Scaling::none(table.columns), 1);
   const Network<double> network(layers, layout, architecture.activation);
   const Index count = layers.back().columns();
   Index cycles = 100;
@@ -53,48 +53,6 @@ inline void predict_network(const Table& table, const Layers& layers, Architectu
                    std::copy(scores + 1, scores + count, target + 1);
                  }
                });
-}
-
-/// Calls `action(position, values, how many are real)` on vectors that cover a range.
-template <class Action>
-MLOPT_INLINE void for_each_vector(const double* values, Index first, Index end,
-                                  const Action& action) {
-  constexpr Index width = lanes_of<double>;
-  for (; first + width <= end; first += width) action(first, load(values + first), width);
-  double rest[width] = {};
-  std::copy(values + first, values + end, rest);
-  action(first, load(rest), end - first);
-}
-
-inline void class_probabilities(const double* scores, Index rows, Index planes, bool logistic,
-                                double* output) {
-  const auto share = [=](Doubles values) MLOPT_INLINE_LAMBDA {
-    return logistic ? Logistic<Doubles>{.x = max(values, broadcast(-490.0))}.value()
-                    : (min(max(values, broadcast(-1.0)), broadcast(1.0)) + 1) / 2;
-  };
-  const auto write_pairs = [&](Index row, Doubles values, Index count) MLOPT_INLINE_LAMBDA {
-    const Doubles against = share(-values);
-    const Doubles towards = share(values);
-    for (Index i = 0; i < count; ++i)
-      store(output + (2 * (row + i)), Vector<double, 2>{against[i], towards[i]});
-  };
-  const auto write_shares = [&](Index position, Doubles values, Index count) MLOPT_INLINE_LAMBDA {
-    const Doubles shares = share(values);
-    for (Index i = 0; i < count; ++i) output[position + i] = shares[i];
-  };
-  parallel_ranges(rows, 10 * planes, [&](Index first, Index end) {
-    if (planes == 1) {
-      for_each_vector(scores, first, end, write_pairs);
-      return;
-    }
-    for_each_vector(scores, first * planes, end * planes, write_shares);
-    for (double* row = output + (first * planes); row < output + (end * planes); row += planes) {
-      const double total = std::reduce(row, row + planes);
-      if (total == 0) std::fill_n(row, planes, 1.0);
-      const double factor = 1 / (total == 0 ? static_cast<double>(planes) : total);
-      for (Index i = 0; i < planes; ++i) row[i] *= factor;
-    }
-  });
 }
 
 MLOPT_KERNELS_END

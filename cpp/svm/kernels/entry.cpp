@@ -1,15 +1,10 @@
 // Support vector regression's kernels for one level.
 #include "svm/kernels.hpp"
 #include "svm/kernels/memory_kernel_passes.hpp"
-#include "svm/kernels/memory_tube_passes.hpp"
 
 MLOPT_KERNELS_BEGIN
 
 namespace {
-
-std::unique_ptr<TubePasses> tube_passes(const TubeProblem& problem) {
-  return std::make_unique<MemoryTubePasses>(problem);
-}
 
 std::unique_ptr<KernelPasses> kernel_passes(const Table& table, const Kernel& kernel,
                                             Index cache_bytes) {
@@ -24,7 +19,6 @@ void predict(const Table& table, const Table& vectors, const Values& coefficient
 
 }  // namespace
 
-const SupportKernels support_entries{
-    .tube_passes = tube_passes, .kernel_passes = kernel_passes, .predict = predict};
+const SupportKernels support_entries{.kernel_passes = kernel_passes, .predict = predict};
 
 MLOPT_KERNELS_END

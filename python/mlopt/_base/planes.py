@@ -1,5 +1,6 @@
 """What the estimators whose model is `X @ coef_.T + intercept_` share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ class PlaneModel(Estimator):
     result_: Result
 
     _MODEL: tuple[str, ...] = ("coef_", "intercept_")
+
+    def _from_scores(self, X: Any, finish: Callable[..., NDArray[Any]], *arguments: Any) -> Any:
+        """`finish(scores, *arguments)`. That must not refer to the model."""
+        return finish(self._plane_values(X), *arguments)
 
     def _plane_values(self, X: Any) -> NDArray[np.float64]:
         """Rows by planes."""
@@ -58,17 +63,21 @@ class PlaneClassifier(Classifier, PlaneModel):
 
     _MODEL = ("coef_", "intercept_", "classes_")
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: Any) -> Any:
         """For two classes, a score that is positive for the second. Otherwise, one for each."""
-        scores = self._plane_values(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._from_scores(X, _decisions)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> Any:
         """The class with the highest score."""
-        scores = self._plane_values(X)
-        return np.asarray(
-            checked_classes(self.classes_, scores.shape[1]).take(predicted_codes(scores))
-        )
+        return self._from_scores(X, _labels, self.__dict__.get("classes_"))
+
+
+def _decisions(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _labels(scores: NDArray[np.float64], classes: Any) -> NDArray[Any]:
+    return np.asarray(checked_classes(classes, scores.shape[1]).take(predicted_codes(scores)))
 
 
 def check_plane_memory(table: Table, n_planes: int) -> None:

@@ -1,12 +1,19 @@
 """The report that every solver returns."""
 
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
 
 from mlopt._base.storage import Stored, public
+from mlopt._mlopt_core import Status
+
+_PACKAGE = (f"{Path(__file__).parents[1]}/",)
 
 
 @public
@@ -24,8 +31,8 @@ class Result(Stored):
         Whether the problem's measure of optimality is met. On a non-convex problem, whether the
         method's stopping rule is.
     status : str
-        "converged", "max_iter", "stopped" (by the callback), "stalled" (by rounding) or
-        "diverged". Within a callback it is "running".
+        "converged", "max_iter", "stopped" (by the callback), "stalled" (by rounding),
+        "diverged" or "separable" (there is no optimum). Within a callback it is "running".
     message : str
         The status in words.
     n_iter : int
@@ -68,6 +75,39 @@ class Result(Stored):
             **self.details,
         }
         return aligned_lines({name: value for name, value in fields.items() if value is not None})
+
+
+def build_result(
+    *,
+    status: Status,
+    messages: Mapping[Status, str],
+    fun: float,
+    history: NDArray[np.float64],
+    method: str,
+    n_iter: int | None = None,
+    x: NDArray[np.float64] | None = None,
+    quiet: bool = False,
+    **details: Any,
+) -> Result:
+    """From a solver's report. A failure warns, unless the user stopped it or `quiet` is set."""
+    if not (quiet or status is Status.converged or status is Status.stopped):
+        warn(messages[status], ConvergenceWarning)
+    return Result(
+        x=x,
+        fun=fun,
+        success=status is Status.converged,
+        status=status.name,
+        message=messages[status],
+        n_iter=len(history) if n_iter is None else n_iter,
+        history=history,
+        method=method,
+        details=details,
+    )
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """At the user's own line, however deep the call."""
+    warnings.warn(message, category, skip_file_prefixes=_PACKAGE)
 
 
 def aligned_lines(fields: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any, SupportsIndex
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _VERSION_KEY = "_mlopt_format"
 
 

@@ -9,10 +9,12 @@ from mlopt._data.labels import (
     classified_rows,
     codes_in,
     continued_rows,
+    encode,
     label_array,
     one_dimensional,
+    require_two_classes,
     scored_labels,
-    weigh_classes,
+    with_class_factors,
 )
 from mlopt._data.names import check_names
 from mlopt._data.sparse_matrices import check_structure, is_compressed
@@ -22,6 +24,7 @@ from mlopt._data.weights import (
     WeightedRows,
     check_largest_weight,
     positive_weights,
+    reweighted_like,
     weight_values,
     weighted_rows,
 )
@@ -43,15 +46,18 @@ __all__ = [
     "codes_in",
     "continued_rows",
     "dense_values",
+    "encode",
     "frame_like",
     "is_compressed",
     "label_array",
     "one_dimensional",
     "one_target",
     "positive_weights",
+    "require_two_classes",
+    "reweighted_like",
     "scored_labels",
     "several_targets",
-    "weigh_classes",
     "weight_values",
     "weighted_rows",
+    "with_class_factors",
 ]

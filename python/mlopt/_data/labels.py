@@ -110,11 +110,11 @@ def classified_rows(
     labels = as_labels(y, table.n_rows)
     weighted = weighted_rows(table, sample_weight)
     classes, codes = encode(labels if weighted.kept is None else labels[weighted.kept])
-    if len(classes) < 2:
-        raise ValueError(
-            f"y must have at least 2 classes of non-zero weight, got 1 class: {classes.tolist()}."
-        )
-    return (classes, *weigh_classes(table, weighted, classes, codes, class_weight))
+    require_two_classes(classes)
+    if class_weight is None:
+        return classes, codes, weighted
+    factors = class_factors(class_weight, classes, np.bincount(codes, weighted.weights))
+    return (classes, *with_class_factors(table, weighted, codes, factors))
 
 
 def continued_rows(
@@ -137,13 +137,18 @@ def continued_rows(
     return classes, codes, weighted
 
 
-def weigh_classes(
-    table: Table, weighted: WeightedRows, classes: NDArray[Any], codes: Codes, class_weight: Any
+def require_two_classes(classes: NDArray[Any]) -> None:
+    if len(classes) < 2:
+        raise ValueError(
+            f"y must have at least 2 classes of non-zero weight, got 1 class: {classes.tolist()}."
+        )
+
+
+def with_class_factors(
+    table: Table, weighted: WeightedRows, codes: Codes, by_class: NDArray[Any]
 ) -> tuple[Codes, WeightedRows]:
-    """The codes and rows whose weight, times that of their class, is still positive."""
-    if class_weight is None:
-        return codes, weighted
-    factors = class_factors(class_weight, classes, np.bincount(codes, weighted.weights))[codes]
+    """The codes and rows whose weight, times the factor of their class, is still positive."""
+    factors = by_class[codes]
     weights = np.zeros(table.n_rows)
     weights[slice(None) if weighted.kept is None else weighted.kept] = factors * (
         1 if weighted.weights is None else weighted.weights

@@ -33,6 +33,12 @@ def weighted_rows(table: Table, sample_weight: Any, *, partial: bool = False) ->
     A `partial` table is one block of many, so its weights may all be tiny or zero.
     """
     kept, weights = positive_weights(sample_weight, table.n_rows, partial=partial)
+    return reweighted_like(table, WeightedRows(table.rows, table.n_rows, kept, weights))
+
+
+def reweighted_like(table: Table, other: WeightedRows) -> WeightedRows:
+    """The table's rows, with the choice of rows and the weights that `other` has."""
+    kept, weights = other.kept, other.weights
     if weights is None:
         return WeightedRows(table.rows, table.n_rows, None, None)
     rows = table.rows if kept is None else table.rows.selected(np.flatnonzero(kept))

@@ -24,9 +24,9 @@ from mlopt._base.parameters import (
 from mlopt._base.progress import Callback, Observer, observing
 from mlopt._base.result import Result
 from mlopt._columns import Columns
+from mlopt._data.holdout import Holdout, hold_out
 from mlopt._functions import Array
 from mlopt.descent._full_batch import train_on_all_rows
-from mlopt.descent._holdout import Holdout, hold_out
 from mlopt.descent._lesson import Lesson, Statistics
 from mlopt.descent._network_units import Layers, NetworkUnits, random_layers
 from mlopt.descent._network_weights import as_layers, checksum, require_finite

@@ -20,9 +20,9 @@ from mlopt._data import (
     several_targets,
     weighted_rows,
 )
+from mlopt._data.holdout import Holdout
 from mlopt._functions import Array
 from mlopt._providers import in_memory
-from mlopt.descent._holdout import Holdout
 from mlopt.descent._lesson import Lesson
 from mlopt.descent._mlp import NetworkModel
 
@@ -133,7 +133,9 @@ class MLPClassifier(Classifier, NetworkModel):
         checked_classes(self.classes_, n_outputs)
         if n_outputs > 1:
             return self._outputs(rows, layers, self._output(n_outputs))
-        return _mlopt_core.class_probabilities(self._outputs(rows, layers), True)
+        return _mlopt_core.class_probabilities(
+            self._outputs(rows, layers), _mlopt_core.Link.logistic
+        )
 
     def predict_log_proba(self, X: Any) -> Array:
         with np.errstate(divide="ignore"):

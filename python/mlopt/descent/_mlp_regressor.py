@@ -8,9 +8,9 @@ from mlopt._base.progress import Callback
 from mlopt._base.scores import Regressor, r_squared
 from mlopt._base.storage import public
 from mlopt._data import Table, as_table, several_targets, weighted_rows
+from mlopt._data.holdout import Holdout
 from mlopt._functions import Array
 from mlopt._providers import in_memory
-from mlopt.descent._holdout import Holdout
 from mlopt.descent._lesson import Lesson
 from mlopt.descent._mlp import NetworkModel
 

@@ -13,7 +13,7 @@ from mlopt._base.attributes import attribute_values, checked_sparse, finite_valu
 from mlopt._base.estimator import Estimator
 from mlopt._base.parameters import non_negative, one_of, positive, real, whole_number
 from mlopt._base.planes import only_plane, plane_values
-from mlopt._base.progress import Callback, Observer, observing
+from mlopt._base.progress import Callback, observing
 from mlopt._base.result import Result
 from mlopt._base.scores import Regressor
 from mlopt._base.storage import public
@@ -108,13 +108,13 @@ class SVR(Regressor, Estimator):
             raise ValueError('kernel="sigmoid" is not supported: its problem is not convex.')
         one_of("kernel", name, "linear", *_KINDS)
         tolerance, steps = positive("tol", self.tol), whole_number("max_iter", self.max_iter, -1)
-        problem = Problem.of(X, y, sample_weight, self.C, self.epsilon, intercept=True)
+        problem = Problem.of(X, y, sample_weight, self.C, self.epsilon)
         table, kept = problem.table, problem.weighted.kept
         numbers = np.arange(table.n_rows) if kept is None else np.flatnonzero(kept)
         kernel, own = None, {}
         with observing("SVR", self.verbose, self.callback) as observer:
             if name == "linear":
-                report = _solve_linear(problem, observer, tolerance, 10_000 if steps < 0 else steps)
+                report = problem.solve_linear(observer, tolerance, 10_000 if steps < 0 else steps)
                 own = {"coef_": report["plane"][None]}
             else:
                 kernel = self._kernel_fields(str(name), problem)
@@ -223,18 +223,6 @@ class SVR(Regressor, Estimator):
         return _kernel_matrix(
             values if len(numbers) == table.n_rows else values[:, numbers], len(numbers)
         )
-
-
-def _solve_linear(
-    problem: Problem, observer: Observer | None, tolerance: float, steps: int
-) -> dict[str, Any]:
-    """Predictions are as close as libsvm's only at a far smaller gap, which costs few steps."""
-    report = problem.solve_linear(
-        observer, False, True, tolerance=tolerance * 1e-3, max_iterations=steps
-    )
-    if report["gap"] <= tolerance * report["objective"]:
-        report["status"] = "converged"
-    return report
 
 
 def _spread_over_rows(amounts: Array, support: Any, n_rows: int) -> Array:

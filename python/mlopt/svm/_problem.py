@@ -1,4 +1,4 @@
-"""What `LinearSVR` and `SVR` share: the checked problem, its linear solver, and the report."""
+"""`SVR`'s checked problem, its solver for the linear kernel, and its report."""
 
 import warnings
 from dataclasses import dataclass
@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from mlopt import _mlopt_core
 from mlopt._base.parameters import non_negative, positive
 from mlopt._base.planes import check_plane_memory
 from mlopt._base.progress import Observer
 from mlopt._base.result import Result
-from mlopt._columns import Columns
 from mlopt._data import Table, WeightedRows, as_table, one_target, weighted_rows
 from mlopt._functions import Array
+from mlopt._mlopt_core import ConvexOptions
 from mlopt._providers import in_memory
+from mlopt.linear._convex import problem as convex
+from mlopt.linear._convex.examples import MemoryExamples
+from mlopt.linear._convex.losses import named_loss
 
 _MESSAGES = {
     "converged": "The optimum is global, and the duality gap is within tol.",
@@ -34,12 +36,11 @@ class Problem:
     level: float
     spread: float
     limits: Array
+    C: float
     epsilon: float
 
     @classmethod
-    def of(
-        cls, X: Any, y: Any, sample_weight: Any, C: Any, epsilon: Any, intercept: bool
-    ) -> Problem:
+    def of(cls, X: Any, y: Any, sample_weight: Any, C: Any, epsilon: Any) -> Problem:
         C, epsilon = positive("C", C), non_negative("epsilon", epsilon)
         X, y, sample_weight = in_memory(X, y, sample_weight)
         table = as_table(X)
@@ -47,13 +48,13 @@ class Problem:
         weighted = weighted_rows(table, sample_weight)
         targets = one_target(y, table, weighted)
         sample = np.sort(targets[:: max(1, len(targets) // 256)])
-        level = float(sample[len(sample) // 2]) * intercept
+        level = float(sample[len(sample) // 2])
         targets = targets - level
         limits = np.full(len(targets), C)
         if weighted.weights is not None:
             limits *= weighted.weights
         spread = float(np.abs(targets).mean()) or 1.0
-        return cls(table, weighted, targets, level, spread, limits, epsilon)
+        return cls(table, weighted, targets, level, spread, limits, C, epsilon)
 
     def fields(self, tolerance: float, max_iterations: int) -> dict[str, Any]:
         given = {"targets": self.targets, "limits": self.limits, "epsilon": self.epsilon}
@@ -64,15 +65,28 @@ class Problem:
         }
 
     def solve_linear(
-        self, observer: Observer | None, squared: bool, intercept: bool, **limits: Any
+        self, observer: Observer | None, tolerance: float, steps: int
     ) -> dict[str, Any]:
-        centres = Columns.of(self.weighted).centres(self.table) * intercept
-        options = {"centres": centres, "squared": squared, "intercept": intercept}
-        report = _mlopt_core.fit_linear_svr(
-            self.weighted.rows, observer, **options, **self.fields(**limits)
+        """Predictions are as close as libsvm's only at a far smaller gap, which costs few steps."""
+        examples = MemoryExamples(self.table, self.weighted, self.targets)
+        loss = named_loss("epsilon_insensitive", self.epsilon)
+        problem = convex.Problem(examples, loss, 1, 0, True, self.C)
+        options = ConvexOptions(1e-3 * tolerance, steps)
+        report = examples.solve(
+            problem.objectives(), problem.constant_models(), options, observer, keep_slopes=True
         )
-        report["intercept"] += self.level - (centres * report["plane"]).sum()
-        return report
+        objective, model = float(report.objectives[0]), report.models[0]
+        return {
+            "coefficients": -report.row_slopes,
+            "plane": model[:-1],
+            "intercept": model[-1] + self.level,
+            "objective": objective,
+            "gap": report.gap,
+            "iterations": len(report.history),
+            "status": "converged" if report.gap <= tolerance * objective else report.status.name,
+            "method": report.method,
+            "history": report.history,
+        }
 
 
 def to_result(report: dict[str, Any]) -> Result:

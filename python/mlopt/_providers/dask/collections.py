@@ -14,7 +14,15 @@ from scipy import sparse
 lazy from dask.dataframe.dispatch import concat
 lazy from dask.dataframe.utils import make_meta, meta_nonempty
 
-from mlopt._data import Table, as_table, check_shape, check_structure, dense_values, weight_values
+from mlopt._data import (
+    Table,
+    as_table,
+    check_shape,
+    check_structure,
+    dense_values,
+    label_array,
+    weight_values,
+)
 from mlopt._providers.dask.block import naming_block, on_one_thread
 from mlopt._providers.dask.pieces import Pieces, pieces_of, with_known_columns, with_whole_rows
 lazy from mlopt._providers.dask.frame_rows import map_frame
@@ -124,6 +132,8 @@ def _on_block(
 
 
 def _values_of(data: Any, name: str) -> NDArray[Any]:
+    if name == "labels":
+        return label_array(data)
     return weight_values(data) if name == "sample_weight" else dense_values(data, name)
 
 
