@@ -91,7 +91,7 @@ class RemotePasses final : public ConvexPasses {
   LossSummary evaluate(const Values& shares) override {
     const Index size = std::ssize(question_.point.model);
     const Index columns = size / question_.objective.outputs;
-    const Values sums = ask<Values>(Pass::evaluate, size + columns, shares);
+    const auto sums = ask<Values>(Pass::evaluate, size + columns, shares);
     LossSummary summary;
     std::memcpy(static_cast<void*>(&summary.totals), sums.data(), sizeof(LossTotals));
     const auto gradient = sums.begin() + (sizeof(LossTotals) / sizeof(double));

@@ -13,7 +13,7 @@ constexpr double sum_rounding = 0x1p-46;
 /// a Markov chain, by the elimination of Grassmann, Taksar and Heyman, which never subtracts.
 Values balancing_shares(Values flows, Index sides) {
   const auto flow = [&](Index from, Index to) -> double& { return flows[(from * sides) + to]; };
-  const double least = 1e-150 * std::ranges::max(flows) + 1e-300;
+  const double least = (1e-150 * std::ranges::max(flows)) + 1e-300;
   for (double& entry : flows) entry = std::max(entry, least);
   for (Index last = sides - 1; last > 0; --last) {
     const double out = std::reduce(&flow(last, 0), &flow(last, last));

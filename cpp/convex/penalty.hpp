@@ -19,8 +19,8 @@ struct Penalty {
 
   /// R(w + step) - R(w) less the ridge's part, without cancellation if the step is tiny.
   [[nodiscard]] double lasso_change(double w, double step) const {
-    const bool same_side = w * (w + step) > 0;
-    return lasso * (same_side ? (w > 0 ? step : -step) : std::abs(w + step) - std::abs(w));
+    if (w * (w + step) > 0) return lasso * (w > 0 ? step : -step);
+    return lasso * (std::abs(w + step) - std::abs(w));
   }
 
   /// The proximal step: the d that minimises slope d + curvature d^2 / 2 + lasso |w + d|. The

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "convex/provider.hpp"
+#include "core/matrix.hpp"
 #include "core/progress.hpp"
 
 namespace mlopt {

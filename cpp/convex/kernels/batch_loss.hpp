@@ -37,9 +37,10 @@ class SeparableLoss final : public BatchLoss {
                  store(batch.curvatures[0] + slot, shape.curvature(smoothing));
                  const Doubles value = shape.value(loss.softness);
                  const Doubles slope = shared(shape.slope(softness), signs, shares);
-                 if (own_slopes) return Terms{value, value, slope, Doubles{}};
-                 return Terms{value, shape.value(softness), slope,
-                              above_tangent(shape, value, slope)};
+                 return Terms{.value = value,
+                              .smoothed = own_slopes ? value : shape.value(softness),
+                              .slope = slope,
+                              .slack = own_slopes ? Doubles{} : above_tangent(shape, value, slope)};
                });
   }
 

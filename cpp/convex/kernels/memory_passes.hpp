@@ -30,7 +30,10 @@ class RowCache {
       store(std::copy_n(line(k) + first, count, lines[k]), Doubles{});
   }
 
-  [[nodiscard]] double* line(Index output) const { return values_.data() + (output * stride_); }
+  [[nodiscard]] double* line(Index output) { return values_.data() + (output * stride_); }
+  [[nodiscard]] const double* line(Index output) const {
+    return values_.data() + (output * stride_);
+  }
 
  private:
   Index stride_;

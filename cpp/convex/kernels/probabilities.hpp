@@ -21,6 +21,14 @@ MLOPT_INLINE void for_each_vector(const double* values, Index first, Index end,
   action(first, load(rest), end - first);
 }
 
+/// Shares that are all 0 become equal.
+MLOPT_INLINE void scale_to_sum_1(double* shares, Index count) {
+  const double total = std::reduce(shares, shares + count);
+  if (total == 0) std::fill_n(shares, count, 1.0);
+  const double factor = 1 / (total == 0 ? static_cast<double>(count) : total);
+  for (Index i = 0; i < count; ++i) shares[i] *= factor;
+}
+
 inline void class_probabilities(const double* scores, Index rows, Index outputs, Link link,
                                 double* output) {
   const auto share = [=](Doubles values) MLOPT_INLINE_LAMBDA {
@@ -50,12 +58,7 @@ inline void class_probabilities(const double* scores, Index rows, Index outputs,
     }
     for_each_vector(link == Link::softmax ? output : scores, first * outputs, end * outputs,
                     write_shares);
-    for (double* row = output + (first * outputs); row < output + (end * outputs); row += outputs) {
-      const double total = std::reduce(row, row + outputs);
-      if (total == 0) std::fill_n(row, outputs, 1.0);
-      const double factor = 1 / (total == 0 ? static_cast<double>(outputs) : total);
-      for (Index i = 0; i < outputs; ++i) row[i] *= factor;
-    }
+    for (Index row = first; row < end; ++row) scale_to_sum_1(output + (row * outputs), outputs);
   });
 }
 

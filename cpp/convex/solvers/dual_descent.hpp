@@ -28,8 +28,8 @@ inline void descend_dual_coordinates(Run& run, DualPasses& passes, double afford
       due = sweeps + 2 + (sweeps / 8);
     }
     if (sweeps < 20) continue;
-    const double rate =
-        std::log(slacks[sweeps / 2] / slacks.back()) / static_cast<double>(sweeps / 2);
+    const Index half = sweeps / 2;
+    const double rate = std::log(slacks[half] / slacks.back()) / static_cast<double>(half);
     const double left = std::log(std::max(slacks.back() / allowed, 2.0)) / rate;
     if (!(left <= affordable) || static_cast<double>(sweeps) > 2 * affordable) break;
   }

@@ -54,15 +54,7 @@ Step NewtonSystem::solve(ConvexPasses& passes, const Iterate& here, double accur
   } else {
     const double affordable = costs_.factorisation(count, curved_share) / costs_.pass(curved_share);
     const Index max_passes = can_factorise ? 10 + static_cast<Index>(affordable) : 500;
-    IteratedStep found;
-    if (objective_.penalty.lasso == 0) {
-      found = conjugate_gradient_step(passes, here, accuracy, max_passes);
-    } else {
-      const StepProblem problem = restricted(here);
-      Values least = problem.gradient;
-      for (double& entry : least) entry = least_curvature(entry, here.objective);
-      found = lasso_step(problem, passes.column_blocks(chosen_), least, accuracy, max_passes);
-    }
+    const IteratedStep found = iterated_step(passes, here, accuracy, max_passes);
     must_factorise_ = must_factorise_ || !found.converged;
     step = widened(here, found.step);
   }
@@ -70,7 +62,17 @@ Step NewtonSystem::solve(ConvexPasses& passes, const Iterate& here, double accur
   return step;
 }
 
-void NewtonSystem::learn(Values step, Values change) {
+IteratedStep NewtonSystem::iterated_step(ConvexPasses& passes, const Iterate& here, double accuracy,
+                                         Index max_passes) const {
+  if (objective_.penalty.lasso == 0)
+    return conjugate_gradient_step(passes, here, accuracy, max_passes);
+  const StepProblem problem = restricted(here);
+  Values least = problem.gradient;
+  for (double& entry : least) entry = least_curvature(entry, here.objective);
+  return lasso_step(problem, passes.column_blocks(chosen_), least, accuracy, max_passes);
+}
+
+void NewtonSystem::learn(const Values& step, const Values& change) {
   if (hessian_.rows() == 0 || objective_.penalty.lasso > 0) return;
   Secant secant(gathered(step, positions_), gathered(change, positions_));
   if (secant.product > 0) secants_.add(std::move(secant));
@@ -83,7 +85,7 @@ void NewtonSystem::inherit(NewtonSystem&& sample) {
   factor_ = std::move(sample.factor_);
 }
 
-std::string NewtonSystem::method() const {
+const char* NewtonSystem::method() const {
   if (objective_.penalty.lasso > 0)
     return factorised_ ? "proximal Newton with active sets"
                        : "proximal Newton with coordinate descent";
@@ -239,7 +241,7 @@ Step NewtonSystem::refined(Step step, ConvexPasses& passes, const Iterate& here)
     for (Index a = 0; a < std::ssize(free); ++a) direction[free[a]] = ascent[a];
     const Values image = times(direction);
     const double best = inner(residual, ascent) / inner(direction, image);
-    if (!(best > 0 && std::isfinite(best))) break;
+    if (best <= 0 || !std::isfinite(best)) break;
     const auto [length, blocker] = first_zero(problem, total, direction, -best);
     add_multiple(total, length, direction);
     add_multiple(slopes, length, image);

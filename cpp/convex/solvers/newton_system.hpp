@@ -44,7 +44,7 @@ class NewtonSystem {
   Step solve(ConvexPasses& passes, const Iterate& here, double accuracy);
 
   /// A step that was taken, and the change that it made to the gradient.
-  void learn(Values step, Values change);
+  void learn(const Values& step, const Values& change);
   /// The next step will be fresh.
   void forget() { hessian_ = {}; }
   /// How far the line search went along a fresh step. One far from 1 shows a poor Hessian: thinned
@@ -56,7 +56,7 @@ class NewtonSystem {
   /// Goes on with the factorisation that a sample of the rows has left.
   void inherit(NewtonSystem&& sample);
 
-  [[nodiscard]] std::string method() const;
+  [[nodiscard]] const char* method() const;
 
  private:
   [[nodiscard]] std::vector<Index> working_set(const Iterate& here) const;
@@ -67,6 +67,8 @@ class NewtonSystem {
   void measure_hessian(ConvexPasses& passes, const Iterate& here);
   [[nodiscard]] Step factorised_step(const Iterate& here) const;
   Step refined(Step step, ConvexPasses& passes, const Iterate& here) const;
+  IteratedStep iterated_step(ConvexPasses& passes, const Iterate& here, double accuracy,
+                             Index max_passes) const;
   IteratedStep conjugate_gradient_step(ConvexPasses& passes, const Iterate& here, double accuracy,
                                        Index max_passes) const;
 

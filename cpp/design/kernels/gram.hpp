@@ -120,8 +120,9 @@ class GramSums {
       const auto light = own <= least;
       carried += light ? own : Doubles{};
       const auto due = carried > least;
-      carried -= due ? broadcast(least) : Doubles{};
-      const Doubles taken = light ? (due ? broadcast(least) : Doubles{}) : own;
+      const Doubles paid = due ? broadcast(least) : Doubles{};
+      carried -= paid;
+      const Doubles taken = light ? paid : own;
       for (LaneBits bits = lane_bits(same_bits<Ints>(taken != 0)) & 0x5555U; bits != 0;) {
         const int lane = pop_lane(bits) / 2;
         kept_[found++] = {first + lane, taken[lane]};
