@@ -34,7 +34,7 @@ struct Rows {
 
 const char* to_text(Status status);
 
-/// Named values: a provider's answer, or the arguments of a solver that takes many.
+/// The named values of a message to or from a provider, which is a dictionary that Dask can pickle.
 class Fields {
  public:
   explicit Fields(py::dict arguments) : arguments_(std::move(arguments)) {}
@@ -65,6 +65,20 @@ auto without_gil(const Compute& compute) {
   const py::gil_scoped_release release;
   const InterruptScope scope(raise_pending_signal);
   return compute();
+}
+
+/// A solver's report, with the objective after each of its steps.
+template <class Report>
+struct Recorded : Report {
+  Values history;
+};
+
+/// Runs `solve(progress)` without the GIL, and shows its steps to `observer`.
+template <class Solve>
+auto recorded(const py::object& observer, const Solve& solve) {
+  Progress progress = to_progress(observer);
+  auto report = without_gil([&] { return solve(progress); });
+  return Recorded<decltype(report)>{std::move(report), progress.take_history()};
 }
 
 }  // namespace mlopt

@@ -24,14 +24,6 @@ inline void require_shape(const py::array& array, std::initializer_list<Index> s
       py::str("{} must have shape {}, got {}.").format(name, expected, array.attr("shape")));
 }
 
-/// A named array, which must have this shape.
-inline Array<double> shaped(const Fields& given, const char* name,
-                            std::initializer_list<Index> shape) {
-  Array<double> array = given.array(name);
-  require_shape(array, shape, name);
-  return array;
-}
-
 /// The enumerator with this number, among those up to `last`.
 template <class Choice>
 Choice numbered(Index number, Choice last) {

@@ -16,12 +16,10 @@ namespace {
 
 using namespace py::literals;
 
-py::dict to_dict(const KMeansReport& report) {
-  const Clustering& clustering = report.clustering;
-  return py::dict("centres"_a = to_array(clustering.centres), "inertia"_a = clustering.inertia,
-                  "occupied"_a = clustering.occupied, "status"_a = to_text(report.status),
-                  "iterations"_a = report.iterations, "history"_a = to_array(report.history));
-}
+struct LabelledReport : KMeansReport {
+  /// None if the fit leaves no labels in memory.
+  py::object labels;
+};
 
 /// `source` is `Rows` or a provider, and must outlive the passes.
 std::unique_ptr<Passes> passes_for(const py::object& source) {
@@ -50,12 +48,11 @@ KMeansOptions to_kmeans_options(Index clusters, const std::optional<Array<double
           .seed = seed};
 }
 
-py::tuple kmeans(const py::object& source, const KMeansOptions& options,
-                 const py::object& observer) {
+LabelledReport kmeans(const py::object& source, const KMeansOptions& options,
+                      const py::object& observer) {
   Progress progress = to_progress(observer);
   const std::unique_ptr<Passes> passes = passes_for(source);
-  const KMeansReport report = without_gil([&] { return fit_kmeans(*passes, options, progress); });
-  return py::make_tuple(to_dict(report), labels_of(*passes));
+  return {without_gil([&] { return fit_kmeans(*passes, options, progress); }), labels_of(*passes)};
 }
 
 /// A scan with the rows and the passes that it works on.
@@ -66,8 +63,8 @@ class OwnedScan {
           return std::make_unique<Scan>(*passes_, single_precision, seed);
         })) {}
 
-  py::dict fit(Index clusters) {
-    return to_dict(without_gil([&] { return scan_->fit(clusters); }));
+  LabelledReport fit(Index clusters) {
+    return {without_gil([&] { return scan_->fit(clusters); }), py::none()};
   }
 
  private:
@@ -104,16 +101,10 @@ Array<double> valley(const Rows& rows, const Array<double>& centres) {
       without_gil([&] { return cluster_kernels().valley(rows.table, rows.weights, matrix); }));
 }
 
-py::dict median(const Rows& rows, Index max_iter, double tolerance) {
-  Progress progress;
-  const MedianReport report = without_gil([&] {
-    return geometric_median(rows.table, rows.weights,
-                            {.max_iter = max_iter, .tolerance = tolerance}, progress);
+Recorded<MedianReport> median(const Rows& rows, const MedianOptions& options) {
+  return recorded(py::none(), [&](Progress& progress) {
+    return geometric_median(rows.table, rows.weights, options, progress);
   });
-  return py::dict("point"_a = to_array(report.point), "distance"_a = report.distance,
-                  "gradient_norm"_a = report.gradient_norm, "row"_a = report.row,
-                  "status"_a = to_text(report.status),
-                  "history"_a = to_array(progress.take_history()));
 }
 
 void distances(const Rows& rows, const Array<double>& centres, py::array& output) {
@@ -126,14 +117,25 @@ void distances(const Rows& rows, const Array<double>& centres, py::array& output
 }  // namespace
 
 void bind_cluster(py::module_& module) {
-  py::enum_<Refinement>(module, "Refinement")
+  py::native_enum<Refinement>(module, "Refinement", "enum.Enum")
       .value("none", Refinement::none)
       .value("brief", Refinement::brief)
       .value("budgeted", Refinement::budgeted)
-      .value("thorough", Refinement::thorough);
+      .value("thorough", Refinement::thorough)
+      .finalize();
   py::class_<KMeansOptions>(module, "KMeansOptions")
       .def(py::init(&to_kmeans_options), py::kw_only(), "clusters"_a, "given"_a, "greedy"_a,
            "starts"_a, "max_iter"_a, "tolerance"_a, "refinement"_a, "single_precision"_a, "seed"_a);
+  py::class_<Clustering>(module, "Clustering")
+      .def_readonly("centres", &Clustering::centres)
+      .def_readonly("inertia", &Clustering::inertia)
+      .def_readonly("occupied", &Clustering::occupied);
+  py::class_<LabelledReport>(module, "KMeansReport")
+      .def_readonly("clustering", &LabelledReport::clustering)
+      .def_readonly("labels", &LabelledReport::labels)
+      .def_readonly("status", &LabelledReport::status)
+      .def_readonly("iterations", &LabelledReport::iterations)
+      .def_readonly("history", &LabelledReport::history);
   module.def("kmeans", kmeans);
   py::class_<OwnedScan>(module, "Scan")
       .def(py::init<py::object, bool, std::uint64_t>())
@@ -142,6 +144,16 @@ void bind_cluster(py::module_& module) {
   module.def("nearest", nearest, "rows"_a, "centres"_a, "strict"_a = true);
   module.def("inertia", inertia);
   module.def("valley", valley);
+  py::class_<MedianOptions>(module, "MedianOptions")
+      .def(py::init<Index, double>(), "max_iter"_a, "tolerance"_a);
+  using Median = Recorded<MedianReport>;
+  py::class_<Median>(module, "MedianReport")
+      .def_readonly("point", &Median::point)
+      .def_readonly("distance", &Median::distance)
+      .def_readonly("gradient_norm", &Median::gradient_norm)
+      .def_readonly("row", &Median::row)
+      .def_readonly("status", &Median::status)
+      .def_readonly("history", &Median::history);
   module.def("geometric_median", median);
   module.def("distances", distances);
 }

@@ -235,17 +235,10 @@ Array<double> row_products(const Rows& rows, const Rows& transposed) {
 }
 
 py::tuple leave_one_out(const Rows& features, const Rows& targets, const Array<double>& precisions,
-                        const py::kwargs& arguments) {
-  const Fields given(arguments);
+                        Values shift, const RidgePath& path, bool keep) {
   Regression problem = to_regression(features, targets, precisions);
-  problem.shift = given.values("shift");
-  const RidgePath path{.offsets = given.values("offsets"),
-                       .rotation = to_matrix(given.array("rotation")),
-                       .inverses = to_matrix(given.array("inverses")),
-                       .coefficients = to_matrix(given.array("coefficients")),
-                       .constant_leverage = given.number("constant_leverage"),
-                       .least_slack = given.number("least_slack")};
-  const Index kept_rows = given.flag("keep") ? features.table.rows : 0;
+  problem.shift = std::move(shift);
+  const Index kept_rows = keep ? features.table.rows : 0;
   Array<double> output({kept_rows, targets.table.columns, path.inverses.columns()});
   double* const values = kept_rows > 0 ? output.mutable_data() : nullptr;
   LeaveOneOutSums sums =
@@ -299,6 +292,9 @@ void bind_linear(py::module_& module) {
   module.def("centred_products", centred_products);
   module.def("sparse_ridge", sparse_ridge);
   module.def("row_products", row_products);
+  py::class_<RidgePath>(module, "RidgePath")
+      .def(py::init<Values, Matrix, Matrix, Matrix, double, double>(), "offsets"_a, "rotation"_a,
+           "inverses"_a, "coefficients"_a, "constant_leverage"_a, "least_slack"_a);
   module.def("leave_one_out", leave_one_out);
   module.def("require_moderate", require_moderate, "rows"_a, "refuse_tiny"_a = true);
   module.def("inverse_root", moments_inverse_root);

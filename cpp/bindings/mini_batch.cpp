@@ -5,7 +5,6 @@
 
 #include "bindings/bindings.hpp"
 #include "bindings/checks.hpp"
-#include "bindings/cluster_passes.hpp"
 #include "cluster/stream.hpp"
 
 namespace mlopt {
@@ -13,22 +12,31 @@ namespace {
 
 using namespace py::literals;
 
-MiniBatchOptions to_options(const KMeansOptions& start, const Fields& fields) {
-  return {.start = start,
-          .start_size = fields.whole("start_size"),
-          .batch_size = fields.whole("batch_size"),
-          .max_steps = fields.whole("max_steps"),
-          .tolerance = fields.number("tolerance"),
-          .patience = fields.whole("patience"),
-          .starved_share = fields.number("starved_share")};
-}
+/// What a fit and a single batch have in common.
+struct StepOptions {
+  /// See `absorb_batch`.
+  double starved_share = 0;
+  /// Whether to label the rows, and measure their inertia, at the centres that are returned.
+  bool label = true;
+  /// Whether the centres will be stored in float32.
+  bool single_precision = false;
+};
 
-/// The clusters, with centres as they will be stored. If `label` is set, also the rows' labels
-/// and inertia at those centres.
-py::dict concluded(const Rows& rows, Summary clusters, double inertia, const Fields& fields) {
-  if (fields.flag("single_precision")) round_to_single_precision(clusters.means);
+struct BatchReport {
+  Array<double> centres;
+  Array<double> weights;
+  Array<double> scatters;
+  py::object labels;
+  double inertia = 0;
+  /// These two are of a fit only.
+  Status status = Status::max_iter;
+  Values history;
+};
+
+BatchReport concluded(const Rows& rows, Summary clusters, double inertia, const StepOptions& step) {
+  if (step.single_precision) round_to_single_precision(clusters.means);
   py::object labels = py::none();
-  if (fields.flag("label")) {
+  if (step.label) {
     Array<std::int32_t> nearest(rows.table.rows);
     std::int32_t* const output = nearest.mutable_data();
     inertia = without_gil([&] {
@@ -37,59 +45,69 @@ py::dict concluded(const Rows& rows, Summary clusters, double inertia, const Fie
     });
     labels = std::move(nearest);
   }
-  return py::dict("clusters"_a = to_dict(std::move(clusters)), "labels"_a = labels,
-                  "inertia"_a = inertia);
+  return {.centres = to_array(std::move(clusters.means)),
+          .weights = to_array(clusters.weights),
+          .scatters = to_array(clusters.scatters),
+          .labels = std::move(labels),
+          .inertia = inertia,
+          .history = {}};
 }
 
-py::tuple fit_batches(const Rows& rows, const KMeansOptions& start, const py::object& observer,
-                      const py::kwargs& arguments) {
-  const Fields fields(arguments);
-  const MiniBatchOptions options = to_options(start, fields);
-  Progress progress = to_progress(observer);
-  MiniBatchReport report =
-      without_gil([&] { return fit_mini_batch(rows.table, rows.weights, options, progress); });
-  const double inertia = report.clusters.inertia();
-  return py::make_tuple(concluded(rows, std::move(report.clusters), inertia, fields),
-                        to_text(report.status), to_array(progress.take_history()));
+BatchReport fit_batches(const Rows& rows, MiniBatchOptions options, const StepOptions& step,
+                        const py::object& observer) {
+  options.starved_share = step.starved_share;
+  auto fit = recorded(observer, [&](Progress& progress) {
+    return fit_mini_batch(rows.table, rows.weights, options, progress);
+  });
+  const double inertia = fit.clusters.inertia();
+  BatchReport report = concluded(rows, std::move(fit.clusters), inertia, step);
+  report.status = fit.status;
+  report.history = std::move(fit.history);
+  return report;
 }
 
-py::dict start(const Rows& rows, const KMeansOptions& options, Index size) {
-  return to_dict(
-      without_gil([&] { return first_clusters(rows.table, rows.weights, options, size); }));
+Matrix first_centres(const Rows& rows, const KMeansOptions& options, Index size) {
+  return without_gil([&] { return first_clusters(rows.table, rows.weights, options, size).means; });
 }
 
-/// The clusters that a model has carried from earlier batches.
-Summary carried_clusters(const py::dict& state, Index columns) {
-  const Fields given(state);
-  const Index count = given.array("weights").size();
+/// Goes on from the clusters that a model has carried from earlier batches.
+BatchReport absorb(const Rows& rows, const Array<double>& centres, const Values& weights,
+                   const Array<double>& scatters, std::uint64_t seed, const StepOptions& step) {
+  const Index count = std::ssize(weights);
   require(count > 0, "cluster_centers_ must have rows.");
-  require_shape(given.array("means"), {count, columns}, "cluster_centers_");
-  require_shape(given.array("scatters"), {count}, "The clusters' scatters");
-  Summary clusters = to_summary(state);
+  require_shape(centres, {count, rows.table.columns}, "cluster_centers_");
+  require_shape(scatters, {count}, "The clusters' scatters");
+  Summary clusters{
+      .weights = weights, .means = to_matrix(centres), .scatters = to_vector(scatters)};
   for (Index i = 0; i < count; ++i) {
     require(
         clusters.weights[i] >= 0 && std::isfinite(clusters.weights[i] + clusters.scatters[i]),
         "The clusters' weights must not be negative, and they and the scatters must be finite.");
   }
-  return clusters;
-}
-
-py::dict absorb(const Rows& rows, const py::dict& state, std::uint64_t seed,
-                const py::kwargs& arguments) {
-  const Fields fields(arguments);
-  const double starved_share = fields.number("starved_share");
-  Summary clusters = carried_clusters(state, rows.table.columns);
   Random random(seed);
   const Absorbed absorbed = without_gil(
-      [&] { return absorb_batch(clusters, rows.table, rows.weights, starved_share, random); });
-  return concluded(rows, std::move(clusters), absorbed.inertia, fields);
+      [&] { return absorb_batch(clusters, rows.table, rows.weights, step.starved_share, random); });
+  return concluded(rows, std::move(clusters), absorbed.inertia, step);
 }
 
 }  // namespace
 
 void bind_mini_batch(py::module_& module) {
+  py::class_<MiniBatchOptions>(module, "MiniBatchOptions")
+      .def(py::init<KMeansOptions, Index, Index, Index, double, Index>(), "start"_a, "start_size"_a,
+           "batch_size"_a, "max_steps"_a, "tolerance"_a, "patience"_a);
+  py::class_<StepOptions>(module, "StepOptions")
+      .def(py::init<double, bool, bool>(), "starved_share"_a, "label"_a, "single_precision"_a);
+  py::class_<BatchReport>(module, "BatchReport")
+      .def_readonly("centres", &BatchReport::centres)
+      .def_readonly("weights", &BatchReport::weights)
+      .def_readonly("scatters", &BatchReport::scatters)
+      .def_readonly("labels", &BatchReport::labels)
+      .def_readonly("inertia", &BatchReport::inertia)
+      .def_readonly("status", &BatchReport::status)
+      .def_readonly("history", &BatchReport::history);
   module.def("fit_mini_batch", fit_batches);
-  module.def("first_clusters", start);
+  module.def("first_centres", first_centres);
   module.def("absorb_batch", absorb);
 }
 

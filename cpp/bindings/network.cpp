@@ -10,6 +10,40 @@ namespace {
 
 using namespace py::literals;
 
+/// What a `NetworkProblem` has beside its rows and targets.
+struct NetworkObjective {
+  Architecture architecture;
+  Scaling scaling;
+  std::vector<Values> penalties;
+  double weight_factor = 1;
+};
+
+struct NetworkOptions {
+  TrainingOptions training;
+  /// A batch is cut down to the number of rows.
+  Index batch_size = 0;
+};
+
+/// What one call of `train` leaves for the next. The moments stay arrays, which spares copies of
+/// the network's size.
+struct OptimiserState {
+  py::list first;
+  py::list second;
+  Index steps = 0;
+  double rate = 0;
+  double best = 0;
+  Index waited = 0;
+  double rows_seen = 0;
+  std::uint64_t seed = 0;
+};
+
+struct TrainingReport {
+  py::list layers;
+  OptimiserState optimiser;
+  Status status = Status::max_iter;
+  Values history;
+};
+
 py::list to_list(Layers layers) {
   py::list arrays;
   for (Matrix& layer : layers) arrays.append(to_array(std::move(layer)));
@@ -42,66 +76,75 @@ Layers to_optimiser_moment(const py::list& arrays, const Layers& layers) {
   return moment;
 }
 
-Architecture to_architecture(const Fields& given) {
-  return {.activation = numbered(given.whole("activation"), Activation::relu),
-          .output = numbered(given.whole("output"), Output::softmax)};
+NetworkObjective to_objective(Architecture architecture, Values centres, Values scales,
+                              std::vector<Values> penalties, double weight_factor) {
+  return {.architecture = architecture,
+          .scaling = {.centres = std::move(centres), .scales = std::move(scales)},
+          .penalties = std::move(penalties),
+          .weight_factor = weight_factor};
+}
+
+NetworkOptions to_network_options(bool adam, double first_rate, double first_decay,
+                                  double second_decay, double epsilon, bool nesterov, double power,
+                                  bool adaptive, bool shuffle, Index max_epochs, double tolerance,
+                                  Index patience, Index batch_size) {
+  require(batch_size > 0, "batch_size must be at least 1.");
+  return {.training = {.optimiser = {.adam = adam,
+                                     .first_decay = first_decay,
+                                     .second_decay = second_decay,
+                                     .epsilon = epsilon,
+                                     .nesterov = nesterov},
+                       .shuffle = shuffle,
+                       .max_epochs = max_epochs,
+                       .patience = {.tolerance = tolerance, .epochs = patience},
+                       .power = power,
+                       .first_rate = first_rate,
+                       .adaptive = adaptive,
+                       .validate = {}},
+          .batch_size = batch_size};
 }
 
 NetworkProblem to_problem(const Rows& rows, const Array<float>& targets, const Layers& layers,
-                          const py::kwargs& arguments) {
-  const Fields given(arguments);
+                          const NetworkObjective& objective) {
   const Table& table = rows.table;
-  const Architecture architecture = to_architecture(given);
+  const auto& [architecture, scaling, penalties, weight_factor] = objective;
   const Index outputs = layers.back().columns();
   if (architecture.output == Output::softmax) {
     require_class_numbers(targets, table.rows, outputs);
   } else {
     require(targets.size() == table.rows * outputs, "y must have a value for each row and output.");
   }
-  auto penalties = arguments["penalties"].cast<std::vector<Values>>();
+  require(
+      std::ssize(scaling.centres) == table.columns && std::ssize(scaling.scales) == table.columns,
+      "There must be a centre and a scale for each column.");
   require(std::ranges::equal(penalties, layers, {}, std::ranges::ssize, &Matrix::rows),
           "There must be a penalty for each row of each layer.");
   return {.table = table,
           .weights = rows.weights,
-          .weight_factor = given.number("weight_factor"),
+          .weight_factor = weight_factor,
           .targets = targets.data(),
-          .layout = Layout(table,
-                           {.centres = to_vector(shaped(given, "centres", {table.columns})),
-                            .scales = to_vector(shaped(given, "scales", {table.columns}))},
-                           1),
+          .layout = Layout(table, scaling, 1),
           .architecture = architecture,
-          .penalties = std::move(penalties)};
+          .penalties = penalties};
 }
 
-py::dict train(const Rows& rows, const Array<float>& targets, const py::list& layers,
-               const py::object& validate, const py::object& observer,
-               const py::kwargs& arguments) {
-  const Fields given(arguments);
+TrainingReport train(const Rows& rows, const Array<float>& targets, const py::list& layers,
+                     const NetworkObjective& objective, const OptimiserState& start,
+                     const NetworkOptions& given, const py::object& validate,
+                     const py::object& observer) {
+  TrainingOptions options = given.training;
+  options.optimiser.rate = start.rate;
+  options.patience.best = start.best;
+  options.patience.waited = start.waited;
+  options.rows_seen = start.rows_seen;
+  options.rows_in_epoch = static_cast<double>(rows.table.rows);
   NetworkState state{.layers = to_layers(layers, rows.table.columns),
                      .first = {},
                      .second = {},
-                     .steps = given.whole("steps")};
-  state.first = to_optimiser_moment(arguments["first"], state.layers);
-  if (given.flag("adam")) state.second = to_optimiser_moment(arguments["second"], state.layers);
-  const NetworkProblem problem = to_problem(rows, targets, state.layers, arguments);
-  TrainingOptions options{.optimiser = {.adam = given.flag("adam"),
-                                        .rate = given.number("rate"),
-                                        .first_decay = given.number("first_decay"),
-                                        .second_decay = given.number("second_decay"),
-                                        .epsilon = given.number("epsilon"),
-                                        .nesterov = given.flag("nesterov")},
-                          .shuffle = given.flag("shuffle"),
-                          .max_epochs = given.whole("max_epochs"),
-                          .patience = {.tolerance = given.number("tolerance"),
-                                       .epochs = given.whole("patience"),
-                                       .best = given.number("best"),
-                                       .waited = given.whole("waited")},
-                          .power = given.number("power"),
-                          .first_rate = given.number("first_rate"),
-                          .rows_seen = given.number("rows_seen"),
-                          .rows_in_epoch = static_cast<double>(rows.table.rows),
-                          .adaptive = given.flag("adaptive"),
-                          .validate = {}};
+                     .steps = start.steps};
+  state.first = to_optimiser_moment(start.first, state.layers);
+  if (options.optimiser.adam) state.second = to_optimiser_moment(start.second, state.layers);
+  const NetworkProblem problem = to_problem(rows, targets, state.layers, objective);
   if (!validate.is_none()) {
     options.validate = [&](const Layers& current) {
       const py::gil_scoped_acquire acquire;
@@ -109,29 +152,33 @@ py::dict train(const Rows& rows, const Array<float>& targets, const py::list& la
     };
   }
   Progress progress = to_progress(observer);
-  const auto seed = arguments["seed"].cast<std::uint64_t>();
-  const Index batch_size = given.whole("batch_size");
-  require(batch_size > 0, "batch_size must be at least 1.");
+  const Index batch_size = std::min(given.batch_size, rows.table.rows);
   const Status status = without_gil([&] {
     const auto passes = descent_kernels().network_passes(problem, state, batch_size);
     state = {};  // The passes have their own copy.
-    const Status outcome = train_network(*passes, options, seed, progress);
+    const Status outcome = train_network(*passes, options, start.seed, progress);
     state = passes->state();
     return outcome;
   });
-  const py::dict carried(
-      "first"_a = to_list(std::move(state.first)), "second"_a = to_list(std::move(state.second)),
-      "steps"_a = state.steps, "rate"_a = options.optimiser.rate, "best"_a = options.patience.best,
-      "waited"_a = options.patience.waited, "rows_seen"_a = options.rows_seen, "seed"_a = seed);
-  return py::dict("layers"_a = to_list(std::move(state.layers)), "optimiser"_a = carried,
-                  "status"_a = to_text(status), "history"_a = to_array(progress.take_history()));
+  return {.layers = to_list(std::move(state.layers)),
+          .optimiser = {.first = to_list(std::move(state.first)),
+                        .second = to_list(std::move(state.second)),
+                        .steps = state.steps,
+                        .rate = options.optimiser.rate,
+                        .best = options.patience.best,
+                        .waited = options.patience.waited,
+                        .rows_seen = options.rows_seen,
+                        .seed = start.seed},
+          .status = status,
+          .history = progress.take_history()};
 }
 
+/// The objective's value and its gradient.
 py::tuple differentiate(const Rows& rows, const Array<float>& targets, const py::list& layers,
-                        const py::kwargs& arguments) {
+                        const NetworkObjective& objective) {
   const NetworkState state{
       .layers = to_layers(layers, rows.table.columns), .first = {}, .second = {}};
-  const NetworkProblem problem = to_problem(rows, targets, state.layers, arguments);
+  const NetworkProblem problem = to_problem(rows, targets, state.layers, objective);
   Layers gradient;
   for (const Matrix& layer : state.layers) gradient.emplace_back(layer.rows(), layer.columns());
   const double value = without_gil([&] {
@@ -142,10 +189,8 @@ py::tuple differentiate(const Rows& rows, const Array<float>& targets, const py:
   return py::make_tuple(value, to_list(std::move(gradient)));
 }
 
-Array<double> predict_network(const Rows& rows, const py::list& arrays,
-                              const py::kwargs& arguments) {
+Array<double> predict_network(const Rows& rows, const py::list& arrays, Architecture architecture) {
   const Layers layers = to_layers(arrays, rows.table.columns);
-  const Architecture architecture = to_architecture(Fields(arguments));
   Array<double> output({rows.table.rows, layers.back().columns()});
   double* const values = output.mutable_data();
   without_gil([&] { descent_kernels().predict_network(rows.table, layers, architecture, values); });
@@ -155,6 +200,43 @@ Array<double> predict_network(const Rows& rows, const py::list& arrays,
 }  // namespace
 
 void bind_network(py::module_& module) {
+  py::native_enum<Activation>(module, "Activation", "enum.Enum")
+      .value("identity", Activation::identity)
+      .value("logistic", Activation::logistic)
+      .value("tanh", Activation::tanh)
+      .value("relu", Activation::relu)
+      .finalize();
+  py::native_enum<Output>(module, "Output", "enum.Enum")
+      .value("identity", Output::identity)
+      .value("logistic", Output::logistic)
+      .value("softmax", Output::softmax)
+      .finalize();
+  py::class_<Architecture>(module, "Architecture")
+      .def(py::init<Activation, Output>(), "activation"_a, "output"_a);
+  py::class_<NetworkObjective>(module, "NetworkObjective")
+      .def(py::init(&to_objective), "architecture"_a, "centres"_a, "scales"_a, "penalties"_a,
+           "weight_factor"_a);
+  py::class_<NetworkOptions>(module, "NetworkOptions")
+      .def(py::init(&to_network_options), "adam"_a, "first_rate"_a, "first_decay"_a,
+           "second_decay"_a, "epsilon"_a, "nesterov"_a, "power"_a, "adaptive"_a, "shuffle"_a,
+           "max_epochs"_a, "tolerance"_a, "patience"_a, "batch_size"_a);
+  py::class_<OptimiserState>(module, "OptimiserState")
+      .def(py::init<py::list, py::list, Index, double, double, Index, double, std::uint64_t>(),
+           "first"_a, "second"_a, "steps"_a, "rate"_a, "best"_a, "waited"_a, "rows_seen"_a,
+           "seed"_a)
+      .def_readonly("first", &OptimiserState::first)
+      .def_readonly("second", &OptimiserState::second)
+      .def_readonly("steps", &OptimiserState::steps)
+      .def_readonly("rate", &OptimiserState::rate)
+      .def_readonly("best", &OptimiserState::best)
+      .def_readonly("waited", &OptimiserState::waited)
+      .def_readonly("rows_seen", &OptimiserState::rows_seen)
+      .def_readonly("seed", &OptimiserState::seed);
+  py::class_<TrainingReport>(module, "TrainingReport")
+      .def_readonly("layers", &TrainingReport::layers)
+      .def_readonly("optimiser", &TrainingReport::optimiser)
+      .def_readonly("status", &TrainingReport::status)
+      .def_readonly("history", &TrainingReport::history);
   module.def("train_network", train);
   module.def("differentiate_network", differentiate);
   module.def("predict_network", predict_network);

@@ -22,16 +22,23 @@ py::dict to_dict(const SearchReport& report, Index evaluations, Progress& progre
                   "evaluations"_a = evaluations, "history"_a = to_array(progress.take_history()));
 }
 
-py::tuple classify(const Rows& rows, const Array<std::int32_t>& labels, Index classes, int loss,
-                   double penalty, const SearchOptions& search, std::uint64_t seed,
-                   const py::object& observer) {
+struct ClassifierFit : ClassifierReport {
+  Values scales;
+  py::dict summary;
+};
+
+ClassifierOptions to_classifier_options(MarginLoss::Kind loss, double penalty,
+                                        const SearchOptions& search) {
+  return {.loss = {.kind = loss}, .penalty = penalty, .search = search};
+}
+
+ClassifierFit classify(const Rows& rows, const Array<std::int32_t>& labels, Index classes,
+                       const ClassifierOptions& options, std::uint64_t seed,
+                       const py::object& observer) {
   require(classes >= 2, "There must be at least 2 classes.");
   require_class_numbers(labels, rows.table.rows, classes);
   const LabelledRows problem{
       .table = rows.table, .weights = rows.weights, .labels = labels.data(), .classes = classes};
-  const ClassifierOptions options{.loss = {.kind = numbered(loss, MarginLoss::Kind::sigmoid)},
-                                  .penalty = penalty,
-                                  .search = search};
   Progress progress = to_progress(observer);
   Values scales;
   const ClassifierReport report = without_gil([&] {
@@ -39,8 +46,7 @@ py::tuple classify(const Rows& rows, const Array<std::int32_t>& labels, Index cl
     scales = passes->scales();
     return fit_classifier(*passes, classes, options, Random(seed), progress);
   });
-  return py::make_tuple(to_array(report.planes), to_array(report.start), to_array(scales),
-                        to_dict(report.search, report.evaluations, progress));
+  return {report, std::move(scales), to_dict(report.search, report.evaluations, progress)};
 }
 
 /// The function is Python's, so the GIL stays held.
@@ -67,6 +73,19 @@ void bind_search(py::module_& module) {
   py::class_<SearchOptions>(module, "SearchOptions").def(py::init(&to_search_options));
   module.def("search_classifier", classify);
   module.def("search_function", minimise);
+  py::native_enum<MarginLoss::Kind>(module, "MarginLoss", "enum.Enum")
+      .value("count", MarginLoss::Kind::count)
+      .value("hinge", MarginLoss::Kind::hinge)
+      .value("hinge_and_count", MarginLoss::Kind::hinge_and_count)
+      .value("sigmoid", MarginLoss::Kind::sigmoid)
+      .finalize();
+  py::class_<ClassifierOptions>(module, "ClassifierOptions")
+      .def(py::init(&to_classifier_options), "loss"_a, "penalty"_a, "search"_a);
+  py::class_<ClassifierFit>(module, "ClassifierReport")
+      .def_readonly("planes", &ClassifierFit::planes)
+      .def_readonly("start", &ClassifierFit::start)
+      .def_readonly("scales", &ClassifierFit::scales)
+      .def_readonly("summary", &ClassifierFit::summary);
 }
 
 }  // namespace mlopt

@@ -8,51 +8,24 @@ namespace {
 
 using namespace py::literals;
 
-SupportProblem to_problem(const Fields& given, Index rows) {
-  return {.targets = to_vector(shaped(given, "targets", {rows})),
-          .limits = to_vector(shaped(given, "limits", {rows})),
-          .epsilon = given.number("epsilon"),
-          .tolerance = given.number("tolerance"),
-          .max_iterations = given.whole("max_iterations")};
-}
-
-Kernel to_kernel(const Fields& given) {
-  return {.kind = numbered(given.whole("kind"), Kernel::Kind::precomputed),
-          .gamma = given.number("gamma"),
-          .offset = given.number("offset"),
-          .degree = given.whole("degree")};
-}
-
-py::dict to_dict(const SupportReport& report, Progress& progress) {
-  return py::dict("coefficients"_a = to_array(report.coefficients),
-                  "intercept"_a = report.intercept, "objective"_a = report.objective,
-                  "gap"_a = report.gap, "iterations"_a = report.iterations,
-                  "status"_a = to_text(report.status), "method"_a = report.method,
-                  "history"_a = to_array(progress.take_history()));
-}
-
-py::dict fit_kernel(const Rows& rows, const py::object& observer, const py::kwargs& arguments) {
-  const Fields given(arguments);
-  const SupportProblem problem = to_problem(given, rows.table.rows);
-  const Kernel kernel = to_kernel(given);
-  require(kernel.kind != Kernel::Kind::precomputed || rows.table.rows == rows.table.columns,
+Recorded<SupportReport> fit_kernel(const Rows& rows, const SupportProblem& problem,
+                                   const Kernel& kernel, double violation, Index cache_bytes,
+                                   const py::object& observer) {
+  const Table& table = rows.table;
+  require(std::ssize(problem.targets) == table.rows && std::ssize(problem.limits) == table.rows,
+          "There must be a target and a limit for each row.");
+  require(kernel.kind != Kernel::Kind::precomputed || table.rows == table.columns,
           "A precomputed kernel must be square.");
-  const Index cache_bytes = given.whole("cache_bytes");
-  const double violation = given.number("violation");
-  Progress progress = to_progress(observer);
-  const SupportReport report = without_gil([&] {
-    return solve_by_decomposition(problem, violation,
-                                  *support_kernels().kernel_passes(rows.table, kernel, cache_bytes),
-                                  progress);
+  return recorded(observer, [&](Progress& progress) {
+    const auto passes = support_kernels().kernel_passes(table, kernel, cache_bytes);
+    return solve_by_decomposition(problem, violation, *passes, progress);
   });
-  return to_dict(report, progress);
 }
 
 Array<double> predict_kernel(const Rows& rows, const Rows& vectors,
-                             const Array<double>& coefficients, const py::kwargs& arguments) {
+                             const Array<double>& coefficients, const Kernel& kernel) {
   require(coefficients.size() == vectors.table.rows && vectors.table.columns == rows.table.columns,
           "support_vectors_ must have X's columns, and a row for each of dual_coef_.");
-  const Kernel kernel = to_kernel(Fields(arguments));
   require(kernel.kind != Kernel::Kind::precomputed && vectors.table.sparse() == rows.table.sparse(),
           "Kernel sums need a kernel function, and tables that are both dense or both sparse.");
   const Values amounts = to_vector(coefficients);
@@ -66,6 +39,27 @@ Array<double> predict_kernel(const Rows& rows, const Rows& vectors,
 }  // namespace
 
 void bind_svm(py::module_& module) {
+  py::native_enum<Kernel::Kind>(module, "KernelKind", "enum.Enum")
+      .value("rbf", Kernel::Kind::gaussian)
+      .value("poly", Kernel::Kind::polynomial)
+      .value("precomputed", Kernel::Kind::precomputed)
+      .finalize();
+  py::class_<Kernel>(module, "Kernel")
+      .def(py::init<Kernel::Kind, double, double, Index>(), "kind"_a, "gamma"_a, "offset"_a,
+           "degree"_a);
+  py::class_<SupportProblem>(module, "SupportProblem")
+      .def(py::init<Values, Values, double, double, Index>(), "targets"_a, "limits"_a, "epsilon"_a,
+           "tolerance"_a, "max_iterations"_a);
+  using Report = Recorded<SupportReport>;
+  py::class_<Report>(module, "SupportReport")
+      .def_readonly("coefficients", &Report::coefficients)
+      .def_readonly("intercept", &Report::intercept)
+      .def_readonly("objective", &Report::objective)
+      .def_readonly("gap", &Report::gap)
+      .def_readonly("iterations", &Report::iterations)
+      .def_readonly("status", &Report::status)
+      .def_readonly("method", &Report::method)
+      .def_readonly("history", &Report::history);
   module.def("fit_kernel_svr", fit_kernel);
   module.def("predict_kernel", predict_kernel);
 }

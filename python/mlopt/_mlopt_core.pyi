@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 type _Doubles = NDArray[np.float64]
+type _Layers = list[_Doubles]
 type _Observer = Callable[[str, int, float], bool]
 
 compiler: str
@@ -40,23 +41,32 @@ def is_compressed(
     indices: NDArray[Any], starts: NDArray[Any], stored_values: int, lines: int, line_length: int, /
 ) -> bool: ...
 
-@type_check_only
-class KMeansReport(TypedDict):
-    centres: NDArray[np.float64]
-    inertia: float
-    occupied: int
-    status: str
-    iterations: int
-    history: NDArray[np.float64]
+@final
+class Clustering:
+    centres: Final[_Doubles]
+    inertia: Final[float]
+    occupied: Final[int]
 
-@type_check_only
-class MedianReport(TypedDict):
-    point: NDArray[np.float64]
-    distance: float
-    gradient_norm: float
-    row: int
-    status: str
-    history: NDArray[np.float64]
+@final
+class KMeansReport:
+    clustering: Final[Clustering]
+    labels: Final[NDArray[np.int32] | None]
+    status: Final[Status]
+    iterations: Final[int]
+    history: Final[_Doubles]
+
+@final
+class MedianOptions:
+    def __init__(self, max_iter: int, tolerance: float) -> None: ...
+
+@final
+class MedianReport:
+    point: Final[_Doubles]
+    distance: Final[float]
+    gradient_norm: Final[float]
+    row: Final[int]
+    status: Final[Status]
+    history: Final[_Doubles]
 
 @type_check_only
 class Summary(TypedDict):
@@ -126,27 +136,48 @@ class KMeansOptions:
     ) -> None: ...
 
 def kmeans(
-    source: Rows | ClusterProvider,
-    options: KMeansOptions,
-    observer: Callable[[str, int, float], bool] | None,
-    /,
-) -> tuple[KMeansReport, NDArray[np.int32] | None]: ...
+    source: Rows | ClusterProvider, options: KMeansOptions, observer: _Observer | None, /
+) -> KMeansReport: ...
 
-@type_check_only
-class BatchReport(TypedDict):
-    clusters: Summary
-    labels: NDArray[np.int32] | None
-    inertia: float
+@final
+class MiniBatchOptions:
+    def __init__(
+        self,
+        start: KMeansOptions,
+        start_size: int,
+        batch_size: int,
+        max_steps: int,
+        tolerance: float,
+        patience: int,
+    ) -> None: ...
+
+@final
+class StepOptions:
+    def __init__(self, starved_share: float, label: bool, single_precision: bool) -> None: ...
+
+@final
+class BatchReport:
+    centres: Final[_Doubles]
+    weights: Final[_Doubles]
+    scatters: Final[_Doubles]
+    labels: Final[NDArray[np.int32] | None]
+    inertia: Final[float]
+    status: Final[Status]
+    history: Final[_Doubles]
 
 def fit_mini_batch(
+    rows: Rows, options: MiniBatchOptions, step: StepOptions, observer: _Observer | None, /
+) -> BatchReport: ...
+def first_centres(rows: Rows, options: KMeansOptions, size: int, /) -> _Doubles: ...
+def absorb_batch(
     rows: Rows,
-    start: KMeansOptions,
-    observer: Callable[[str, int, float], bool] | None,
+    centres: NDArray[Any],
+    weights: _Doubles,
+    scatters: _Doubles,
+    seed: int,
+    step: StepOptions,
     /,
-    **fields: float,
-) -> tuple[BatchReport, str, NDArray[np.float64]]: ...
-def first_clusters(rows: Rows, options: KMeansOptions, size: int, /) -> Summary: ...
-def absorb_batch(rows: Rows, clusters: Summary, seed: int, /, **fields: float) -> BatchReport: ...
+) -> BatchReport: ...
 
 @final
 class Scan:
@@ -159,7 +190,7 @@ def nearest(rows: Rows, centres: NDArray[Any], strict: bool = True) -> NDArray[n
 def inertia(rows: Rows, centres: NDArray[Any], labels: NDArray[np.int32], /) -> float: ...
 def distances(rows: Rows, centres: NDArray[Any], output: NDArray[Any], /) -> None: ...
 def valley(rows: Rows, centres: NDArray[Any], /) -> NDArray[np.float64]: ...
-def geometric_median(rows: Rows, max_iter: int, tolerance: float, /) -> MedianReport: ...
+def geometric_median(rows: Rows, options: MedianOptions, /) -> MedianReport: ...
 
 @type_check_only
 class MomentsState(TypedDict):
@@ -257,8 +288,27 @@ def sparse_ridge(
     /,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
 def row_products(rows: Rows, transposed: Rows, /) -> NDArray[np.float64]: ...
+
+@final
+class RidgePath:
+    def __init__(
+        self,
+        offsets: _Doubles,
+        rotation: _Doubles,
+        inverses: _Doubles,
+        coefficients: _Doubles,
+        constant_leverage: float,
+        least_slack: float,
+    ) -> None: ...
+
 def leave_one_out(
-    features: Rows, targets: Rows, precisions: NDArray[np.float64], /, **path: Any
+    features: Rows,
+    targets: Rows,
+    precisions: _Doubles,
+    shift: _Doubles,
+    path: RidgePath,
+    keep: bool,
+    /,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], list[int]]: ...
 def highest_columns(scores: NDArray[Any], /) -> NDArray[np.int64]: ...
 def require_moderate(rows: Rows, refuse_tiny: bool = True) -> None: ...
@@ -276,16 +326,32 @@ class SearchReport(TypedDict):
     evaluations: int
     history: NDArray[np.float64]
 
+class MarginLoss(Enum):
+    count = 0
+    hinge = 1
+    hinge_and_count = 2
+    sigmoid = 3
+
+@final
+class ClassifierOptions:
+    def __init__(self, loss: MarginLoss, penalty: float, search: SearchOptions) -> None: ...
+
+@final
+class ClassifierReport:
+    planes: Final[_Doubles]
+    start: Final[_Doubles]
+    scales: Final[_Doubles]
+    summary: Final[SearchReport]
+
 def search_classifier(
     rows: Rows,
     labels: NDArray[np.int32],
     classes: int,
-    loss: int,
-    penalty: float,
-    options: SearchOptions,
+    options: ClassifierOptions,
     seed: int,
-    observer: Callable[[str, int, float], bool] | None,
-) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], SearchReport]: ...
+    observer: _Observer | None,
+    /,
+) -> ClassifierReport: ...
 def search_function(
     function: Callable[[NDArray[np.float64]], float],
     start: NDArray[np.float64],
@@ -467,27 +533,144 @@ def take_epochs(
 def decayed(
     coefficients: _Doubles, factor: float, objective: Objective, /
 ) -> tuple[_Doubles, float]: ...
+
+# Networks. See cpp/bindings/network.cpp.
+
+class Activation(Enum):
+    identity = 0
+    logistic = 1
+    tanh = 2
+    relu = 3
+
+class Output(Enum):
+    identity = 0
+    logistic = 1
+    softmax = 2
+
+@final
+class Architecture:
+    def __init__(self, activation: Activation, output: Output) -> None: ...
+
+@final
+class NetworkObjective:
+    def __init__(
+        self,
+        architecture: Architecture,
+        centres: _Doubles,
+        scales: _Doubles,
+        penalties: list[list[float]],
+        weight_factor: float,
+    ) -> None: ...
+
+@final
+class NetworkOptions:
+    def __init__(
+        self,
+        adam: bool,
+        first_rate: float,
+        first_decay: float,
+        second_decay: float,
+        epsilon: float,
+        nesterov: bool,
+        power: float,
+        adaptive: bool,
+        shuffle: bool,
+        max_epochs: int,
+        tolerance: float,
+        patience: int,
+        batch_size: int,
+    ) -> None: ...
+
+@final
+class OptimiserState:
+    def __init__(
+        self,
+        first: _Layers,
+        second: _Layers,
+        steps: int,
+        rate: float,
+        best: float,
+        waited: int,
+        rows_seen: float,
+        seed: int,
+    ) -> None: ...
+    first: Final[_Layers]
+    second: Final[_Layers]
+    steps: Final[int]
+    rate: Final[float]
+    best: Final[float]
+    waited: Final[int]
+    rows_seen: Final[float]
+    seed: Final[int]
+
+@final
+class TrainingReport:
+    layers: Final[_Layers]
+    optimiser: Final[OptimiserState]
+    status: Final[Status]
+    history: Final[_Doubles]
+
 def train_network(
     rows: Rows,
     targets: NDArray[np.float32],
-    layers: list[NDArray[np.float64]],
-    validate: Callable[[list[NDArray[np.float64]]], float] | None,
-    observer: Callable[[str, int, float], bool] | None,
+    layers: _Layers,
+    objective: NetworkObjective,
+    start: OptimiserState,
+    options: NetworkOptions,
+    validate: Callable[[_Layers], float] | None,
+    observer: _Observer | None,
     /,
-    **fields: Any,
-) -> dict[str, Any]: ...
+) -> TrainingReport: ...
 def differentiate_network(
-    rows: Rows, targets: NDArray[np.float32], layers: list[NDArray[np.float64]], /, **fields: Any
-) -> tuple[float, list[NDArray[np.float64]]]: ...
-def predict_network(
-    rows: Rows, layers: list[NDArray[np.float64]], /, *, activation: int, output: int
-) -> NDArray[np.float64]: ...
+    rows: Rows, targets: NDArray[np.float32], layers: _Layers, objective: NetworkObjective, /
+) -> tuple[float, _Layers]: ...
+def predict_network(rows: Rows, layers: _Layers, architecture: Architecture, /) -> _Doubles: ...
+
+# Kernel machines. cpp/svm/ explains these types.
+
+class KernelKind(Enum):
+    rbf = 0
+    poly = 1
+    precomputed = 2
+
+@final
+class Kernel:
+    def __init__(self, kind: KernelKind, gamma: float, offset: float, degree: int) -> None: ...
+
+@final
+class SupportProblem:
+    def __init__(
+        self,
+        targets: _Doubles,
+        limits: _Doubles,
+        epsilon: float,
+        tolerance: float,
+        max_iterations: int,
+    ) -> None: ...
+
+@final
+class SupportReport:
+    coefficients: Final[_Doubles]
+    intercept: Final[float]
+    objective: Final[float]
+    gap: Final[float]
+    iterations: Final[int]
+    status: Final[Status]
+    method: Final[str]
+    history: Final[_Doubles]
+
 def fit_kernel_svr(
-    rows: Rows, observer: Callable[[str, int, float], bool] | None, /, **fields: Any
-) -> dict[str, Any]: ...
+    rows: Rows,
+    problem: SupportProblem,
+    kernel: Kernel,
+    violation: float,
+    cache_bytes: int,
+    observer: _Observer | None,
+    /,
+) -> SupportReport: ...
 def predict_kernel(
-    rows: Rows, vectors: Rows, coefficients: NDArray[np.float64], /, **fields: Any
-) -> NDArray[np.float64]: ...
+    rows: Rows, vectors: Rows, coefficients: _Doubles, kernel: Kernel, /
+) -> _Doubles: ...
 
 class Ending(Enum):
     converged = 0

@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 lazy from tqdm.auto import tqdm
 
-from mlopt._base.result import Result
+from mlopt._base.result import Outcome, Result, build_result
 
 type Callback = Callable[[Result], object]
 type Observer = Callable[..., bool]
 """Takes the stage, the steps so far, the objective and perhaps the point. Returns True to stop."""
+
+_MESSAGES: dict[Outcome, str] = {"running": "In progress."}
 
 
 @contextmanager
@@ -29,12 +32,12 @@ def observing(title: str, verbose: int, callback: Callback | None) -> Iterator[O
             bar.update()
             if callback is None:
                 return False
-            so_far = Result(
+            so_far = build_result(
+                status="running",
+                messages=_MESSAGES,
                 x=x,
                 fun=objective,
-                success=False,
-                status="running",
-                message="In progress.",
+                history=np.empty(0),
                 n_iter=n_iter,
                 method=stage,
             )

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,10 @@ from mlopt._base.storage import Stored, public
 from mlopt._mlopt_core import Status
 
 _PACKAGE = (f"{Path(__file__).parents[1]}/",)
+_UNREMARKABLE = ("converged", "stopped", "running")
+
+type Outcome = Status | Literal["running"]
+"""How a solver ended, or that it has not: within a callback, or between a stream's batches."""
 
 
 @public
@@ -77,10 +81,10 @@ class Result(Stored):
         return aligned_lines({name: value for name, value in fields.items() if value is not None})
 
 
-def build_result(
+def build_result[Kind: Outcome](
     *,
-    status: Status,
-    messages: Mapping[Status, str],
+    status: Kind,
+    messages: Mapping[Kind, str],
     fun: float,
     history: NDArray[np.float64],
     method: str,
@@ -90,14 +94,15 @@ def build_result(
     **details: Any,
 ) -> Result:
     """From a solver's report. A failure warns, unless the user stopped it or `quiet` is set."""
-    if not (quiet or status is Status.converged or status is Status.stopped):
-        warn(messages[status], ConvergenceWarning)
+    name, message = status.name if isinstance(status, Status) else "running", messages[status]
+    if not (quiet or name in _UNREMARKABLE):
+        warn(message, ConvergenceWarning)
     return Result(
         x=x,
         fun=fun,
-        success=status is Status.converged,
-        status=status.name,
-        message=messages[status],
+        success=name == "converged",
+        status=name,
+        message=message,
         n_iter=len(history) if n_iter is None else n_iter,
         history=history,
         method=method,

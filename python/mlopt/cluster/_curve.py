@@ -2,15 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlopt import _mlopt_core
+from mlopt._mlopt_core import KMeansReport, Scan
 from mlopt.cluster._source import Source
-
-if TYPE_CHECKING:
-    from mlopt._mlopt_core import KMeansReport
 
 _LEAST_ROWS_PER_CLUSTER = 3
 
@@ -20,7 +16,7 @@ class InertiaCurve:
 
     def __init__(self, source: Source, seed: int) -> None:
         self._source = source
-        self._scan = _mlopt_core.Scan(source.passes, source.table.dtype == np.float32, seed)
+        self._scan = Scan(source.passes, source.table.dtype == np.float32, seed)
         self._inertias: dict[int, float] = {}
         self._recent: dict[int, KMeansReport] = {}
         self._lowest = math.inf
@@ -40,7 +36,7 @@ class InertiaCurve:
         self._recent = {kept: fit for kept, fit in self._recent.items() if kept >= k - 2}
         self._recent[k] = self._scan.fit(k)
         # Rounding the centres can lift a fit above one that it is no worse than.
-        self._lowest = self._inertias[k] = min(self._lowest, self._recent[k]["inertia"])
+        self._lowest = self._inertias[k] = min(self._lowest, self._recent[k].clustering.inertia)
 
     def inertia(self, k: int) -> float:
         return self._inertias[k] if k <= self._source.n_rows else 0.0
@@ -72,7 +68,8 @@ class InertiaCurve:
         n_rows, score = self._source.n_rows, self.score(k)
         if n_rows < _LEAST_ROWS_PER_CLUSTER * k or score < 1.4 + 4 * math.sqrt(k / n_rows):
             return False
-        counts = self._source.valley(self._recent[k]["centres"]) * (n_rows / self._source.weight)
+        centres = self._recent[k].clustering.centres
+        counts = self._source.valley(centres) * (n_rows / self._source.weight)
         at_centres, between = np.sqrt(counts[:, 0] * counts[:, 2]).sum(), counts[:, 1].sum()
         # Counts vary by about their square root, and k-means seeks out chance gaps. A bend far
         # beyond any cloud's needs no such margin, so that a handful of rows can have an elbow.

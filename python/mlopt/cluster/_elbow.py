@@ -99,7 +99,7 @@ def elbow(
     model = None
     if ranked:
         model = KMeans(ranked[0], random_state=random_state)
-        model._adopt_report(source, elbows[ranked[0]], None, "Lloyd from the elbow scan")
+        model._adopt_report(source, elbows[ranked[0]], "Lloyd from the elbow scan")
     return ElbowResult(
         k=ranked[0] if ranked else None,
         candidates=ranked[1:],

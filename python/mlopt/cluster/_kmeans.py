@@ -1,26 +1,23 @@
 """The k-means estimator."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from mlopt import _mlopt_core
 from mlopt._base.parameters import non_negative, one_of, seed_from, whole_number
 from mlopt._base.progress import Callback, observing
-from mlopt._base.result import Result
+from mlopt._base.result import build_result
 from mlopt._base.storage import public
-from mlopt._mlopt_core import Refinement
+from mlopt._mlopt_core import KMeansReport, Refinement, Status
 from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
 from mlopt.cluster._source import Source, check_cluster_count, source_of
 
-if TYPE_CHECKING:
-    from mlopt._mlopt_core import KMeansReport
-
 _REFINEMENTS = {"auto": Refinement.budgeted, True: Refinement.thorough, False: Refinement.none}
 _MESSAGES = {
-    "converged": "The centres have settled. The optimum is local: a lower inertia may exist.",
-    "max_iter": "The centres were still moving after max_iter iterations.",
-    "stopped": "The callback stopped the fit.",
+    Status.converged: "The centres have settled. The optimum is local: a lower inertia may exist.",
+    Status.max_iter: "The centres were still moving after max_iter iterations.",
+    Status.stopped: "The callback stopped the fit.",
 }
 
 
@@ -121,25 +118,26 @@ class KMeans(CentreModel):
             single_precision=source.table.dtype == np.float32,
         )
         with observing("KMeans", self.verbose, self.callback) as observer:
-            report, labels = _mlopt_core.kmeans(source.passes, options, observer)
-        warn_of_idle_centres(report["occupied"], clusters)
-        return self._adopt_report(source, report, labels, f"Lloyd from {start}")
+            report = _mlopt_core.kmeans(source.passes, options, observer)
+        warn_of_idle_centres(report.clustering.occupied, clusters)
+        return self._adopt_report(source, report, f"Lloyd from {start}")
 
-    def _adopt_report(self, source: Source, report: KMeansReport, labels: Any, method: str) -> Self:
-        """`labels` are those that the fit left, if any."""
-        table = source.table
-        centres = report["centres"].astype(table.dtype, copy=False)
-        status, history, iterations = report["status"], report["history"], report["iterations"]
+    def _adopt_report(self, source: Source, report: KMeansReport, method: str) -> Self:
+        table, history, iterations = source.table, report.history, report.iterations
+        centres = report.clustering.centres.astype(table.dtype, copy=False)
+        labels: Any = report.labels  # Each kind of source takes what its own passes leave.
         refined = len(history) > iterations
-        result = Result(
-            fun=report["inertia"],
-            success=status == "converged",
-            status=status,
-            message=_MESSAGES[status],
-            n_iter=len(history),
+        details: dict[str, Any] = (
+            {"lloyd_inertia": float(history[iterations - 1])} if refined else {}
+        )
+        result = build_result(
+            status=report.status,
+            messages=_MESSAGES,
+            quiet=True,
+            fun=report.clustering.inertia,
             history=history,
             method=f"{method}, refined" if refined else method,
-            details={"lloyd_inertia": float(history[iterations - 1])} if refined else {},
+            **details,
         )
         self._adopt(
             table.n_columns,

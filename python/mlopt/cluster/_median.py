@@ -5,14 +5,17 @@ from typing import Any
 from mlopt import _mlopt_core
 from mlopt._base.memory import require_memory
 from mlopt._base.parameters import non_negative, whole_number
-from mlopt._base.result import Result
+from mlopt._base.result import Result, build_result
 from mlopt._data import as_table, weighted_rows
+from mlopt._mlopt_core import MedianOptions, Status
 from mlopt._providers import in_memory
 
 _MESSAGES = {
-    "converged": "The gradient norm is within tol. The optimum is global, by convexity.",
-    "max_iter": "The gradient norm was still above tol after max_iter iterations.",
-    "stalled": "The gradient norm is above tol, but no step that float64 can represent lowers it.",
+    Status.converged: "The gradient norm is within tol. The optimum is global, by convexity.",
+    Status.max_iter: "The gradient norm was still above tol after max_iter iterations.",
+    Status.stalled: (
+        "The gradient norm is above tol, but no step that float64 can represent lowers it."
+    ),
 }
 
 
@@ -44,18 +47,15 @@ def geometric_median(
     table = as_table(X)
     require_memory(100 * table.n_columns, f"a search in {table.n_columns} columns")
     rows = weighted_rows(table, sample_weight).rows
-    report = _mlopt_core.geometric_median(rows, max_iter, tolerance)
-    return Result(
-        x=report["point"],
-        fun=report["distance"],
-        success=report["status"] == "converged",
-        status=report["status"],
-        message=_MESSAGES[report["status"]],
-        n_iter=len(report["history"]),
-        history=report["history"],
+    report = _mlopt_core.geometric_median(rows, MedianOptions(max_iter, tolerance))
+    return build_result(
+        status=report.status,
+        messages=_MESSAGES,
+        quiet=True,
+        x=report.point,
+        fun=report.distance,
+        history=report.history,
         method="L-BFGS on Weiszfeld steps",
-        details={
-            "gradient_norm": report["gradient_norm"],
-            "row": report["row"] if report["row"] >= 0 else None,
-        },
+        gradient_norm=report.gradient_norm,
+        row=report.row if report.row >= 0 else None,
     )

@@ -1,6 +1,6 @@
 """Mini-batch k-means."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,20 +9,18 @@ from mlopt import _mlopt_core
 from mlopt._base.attributes import finite_values
 from mlopt._base.parameters import flag, non_negative, seed_from, whole_number
 from mlopt._base.progress import Callback, observing
-from mlopt._base.result import Result
+from mlopt._base.result import Outcome, build_result
 from mlopt._base.storage import public
 from mlopt._data import as_table
+from mlopt._mlopt_core import BatchReport, MiniBatchOptions, Status, StepOptions
 from mlopt._providers import in_memory
 from mlopt.cluster._centres import CentreModel, warn_of_idle_centres
 from mlopt.cluster._source import MemorySource, check_cluster_count
 
-if TYPE_CHECKING:
-    from mlopt._mlopt_core import BatchReport, Summary
-
-_MESSAGES = {
-    "converged": "The batches have stopped improving. The optimum is approximate and local.",
-    "max_iter": "The batches were still improving after max_iter passes over the rows.",
-    "stopped": "The callback stopped the fit.",
+_MESSAGES: dict[Outcome, str] = {
+    Status.converged: "The batches have stopped improving. The optimum is approximate and local.",
+    Status.max_iter: "The batches were still improving after max_iter passes over the rows.",
+    Status.stopped: "The callback stopped the fit.",
     "running": "The centres are those of the batches so far.",
 }
 
@@ -122,20 +120,20 @@ class MiniBatchKMeans(CentreModel):
         seed = seed_from(self.random_state)
         X, sample_weight = in_memory(X, sample_weight)
         source = MemorySource(as_table(X), sample_weight)
-        start, options, start_size = self._first_fit(source, seed)
+        start, first_fit, start_size = self._first_fit(source, seed)
         batch_size = min(self.batch_size, source.n_rows)
+        options = MiniBatchOptions(
+            start=first_fit,
+            start_size=start_size,
+            batch_size=batch_size,
+            max_steps=min(max_iter * source.n_rows // batch_size, 2**62),
+            tolerance=tolerance,
+            patience=patience,
+        )
+        step = self._step_options(source.table.dtype)
         with observing("MiniBatchKMeans", self.verbose, self.callback) as observer:
-            report, status, history = _mlopt_core.fit_mini_batch(
-                source.passes,
-                options,
-                observer,
-                start_size=start_size,
-                batch_size=batch_size,
-                max_steps=min(max_iter * source.n_rows // batch_size, 2**62),
-                tolerance=tolerance,
-                patience=patience,
-                **self._step_fields(source.table.dtype),
-            )
+            report = _mlopt_core.fit_mini_batch(source.passes, options, step, observer)
+        status, history = report.status, report.history
         fitted = _attributes(source, report, source.table.dtype)
         if "labels_" in fitted and not fitted["_weights"].all():
             warn_of_idle_centres(len(np.unique(fitted["labels_"])), self.n_clusters)
@@ -148,29 +146,28 @@ class MiniBatchKMeans(CentreModel):
         X, sample_weight = in_memory(X, sample_weight)
         source = MemorySource(self._table_to_continue(X), sample_weight)
         if "cluster_centers_" in self.__dict__:
-            clusters = self._clusters_so_far(source.table.n_columns)
+            centres, weights, scatters = self._clusters_so_far(source.table.n_columns)
             seed = self._seed if "_seed" in self.__dict__ else seed_from(self.random_state)
             steps = whole_number("n_steps_", self.__dict__.get("n_steps_", 0), 0)
-            dtype = clusters["means"].dtype
+            dtype = centres.dtype
         else:
             seed, steps, dtype = seed_from(self.random_state), 0, source.table.dtype
             _, options, start_size = self._first_fit(source, seed)
-            clusters = _mlopt_core.first_clusters(source.passes, options, start_size)
+            centres = _mlopt_core.first_centres(source.passes, options, start_size)
             # Those rows are about to be counted with the rest of the batch.
-            clusters["weights"][:] = clusters["scatters"][:] = 0
+            weights = scatters = np.zeros(len(centres))
+        step, step_seed = self._step_options(dtype), (seed + steps) % 2**64
         report = _mlopt_core.absorb_batch(
-            source.passes, clusters, (seed + steps) % 2**64, **self._step_fields(dtype)
+            source.passes, centres, weights, scatters, step_seed, step
         )
         fitted = _attributes(source, report, dtype) | {"n_steps_": steps + 1, "_seed": seed}
-        history = np.array([report["inertia"]])
+        history = np.array([fitted["inertia_"]])
         return self._conclude(source, fitted, "running", history, "running means")
 
-    def _step_fields(self, dtype: np.dtype[Any]) -> dict[str, float]:
-        return {
-            "starved_share": non_negative("reassignment_ratio", self.reassignment_ratio),
-            "label": flag("compute_labels", self.compute_labels),
-            "single_precision": dtype == np.float32,
-        }
+    def _step_options(self, dtype: np.dtype[Any]) -> StepOptions:
+        starved_share = non_negative("reassignment_ratio", self.reassignment_ratio)
+        label = flag("compute_labels", self.compute_labels)
+        return StepOptions(starved_share, label, dtype == np.float32)
 
     def _first_fit(
         self, source: MemorySource, seed: int
@@ -195,8 +192,8 @@ class MiniBatchKMeans(CentreModel):
         )
         return start, options, min(size, source.n_rows)
 
-    def _clusters_so_far(self, n_columns: int) -> Summary:
-        """Centres that were set with no fit stand for no rows yet."""
+    def _clusters_so_far(self, n_columns: int) -> tuple[NDArray[Any], ...]:
+        """The centres, weights and scatters. Centres set with no fit stand for no rows yet."""
         centres = finite_values("cluster_centers_", self.cluster_centers_)
         n_clusters = whole_number("n_clusters", self.n_clusters)
         shape = (len(self._weights) if "_weights" in self.__dict__ else n_clusters, n_columns)
@@ -205,28 +202,22 @@ class MiniBatchKMeans(CentreModel):
                 f"n_clusters must stay {shape[0]}, and cluster_centers_ of shape {shape}, between "
                 "calls of partial_fit."
             )
-        return {
-            "weights": self.__dict__.get("_weights", np.zeros(n_clusters)),
-            "means": centres,
-            "scatters": self.__dict__.get("_scatters", np.zeros(n_clusters)),
-            "moved": 0,
-            "uncertainty": 0.0,
-        }
+        zeros = np.zeros(n_clusters)
+        return centres, self.__dict__.get("_weights", zeros), self.__dict__.get("_scatters", zeros)
 
     def _conclude(
         self,
         source: MemorySource,
         fitted: dict[str, Any],
-        status: str,
+        status: Outcome,
         history: NDArray[np.float64],
         method: str,
     ) -> Self:
-        result = Result(
-            fun=fitted["inertia_"],
-            success=status == "converged",
+        result = build_result(
             status=status,
-            message=_MESSAGES[status],
-            n_iter=len(history),
+            messages=_MESSAGES,
+            quiet=True,
+            fun=fitted["inertia_"],
             history=history,
             method=method,
         )
@@ -236,14 +227,13 @@ class MiniBatchKMeans(CentreModel):
 
 
 def _attributes(source: MemorySource, report: BatchReport, dtype: np.dtype[Any]) -> dict[str, Any]:
-    clusters = report["clusters"]
-    centres = clusters["means"].astype(dtype, copy=False)
+    centres = report.centres.astype(dtype, copy=False)
     fitted = {
         "cluster_centers_": centres,
-        "inertia_": report["inertia"],
-        "_weights": clusters["weights"],
-        "_scatters": clusters["scatters"],
+        "inertia_": report.inertia,
+        "_weights": report.weights,
+        "_scatters": report.scatters,
     }
-    if report["labels"] is not None:
-        fitted["labels_"] = source.labels(centres, report["labels"])
+    if (labels := report.labels) is not None:
+        fitted["labels_"] = source.labels(centres, labels)
     return fitted

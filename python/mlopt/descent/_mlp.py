@@ -1,13 +1,12 @@
 """What `MLPRegressor` and `MLPClassifier` share."""
 
-import warnings
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from mlopt import _mlopt_core
 from mlopt._base.estimator import Estimator
@@ -22,25 +21,46 @@ from mlopt._base.parameters import (
     whole_number,
 )
 from mlopt._base.progress import Callback, Observer, observing
-from mlopt._base.result import Result
+from mlopt._base.result import Result, build_result
 from mlopt._columns import Columns
 from mlopt._data.holdout import Holdout, hold_out
 from mlopt._functions import Array
-from mlopt.descent._full_batch import train_on_all_rows
+from mlopt._mlopt_core import (
+    Activation,
+    Architecture,
+    NetworkOptions,
+    OptimiserState,
+    Output,
+    Status,
+)
+from mlopt.descent._full_batch import FullBatchReport, train_on_all_rows
 from mlopt.descent._lesson import Lesson, Statistics
 from mlopt.descent._network_units import Layers, NetworkUnits, random_layers
 from mlopt.descent._network_weights import as_layers, checksum, require_finite
 
-_ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
-_OUTPUTS = ("identity", "logistic", "softmax")
+_ACTIVATIONS = tuple(one.name for one in Activation)
+_OUTPUTS = tuple(one.name for one in Output)
+_ARCHITECTURES = {
+    (activation.name, output.name): Architecture(activation, output)
+    for activation in Activation
+    for output in Output
+}
+"""Made once, since that is a noticeable part of a prediction for one row."""
+_cached_options = functools.lru_cache(NetworkOptions)
+"""A stream asks for the same ones at each batch."""
+_CARRIED = ("first", "second", "steps", "rate", "best", "waited", "rows_seen", "seed")
+"""The fields of an `OptimiserState` in order, which a model stores as plain values."""
 _METHODS = {"adam": "Adam", "sgd": "SGD with momentum", "lbfgs": "L-BFGS"}
 _MESSAGES = {
-    "converged": "Training has stopped improving. The optimum is local.",
-    "max_iter": "The iterations ran out while training was still improving. Raise max_iter.",
-    "stopped": "The callback stopped the training.",
-    "stalled": "Rounding, or a corner of the loss, hides any further gain. The optimum is local.",
-    "diverged": "Training diverged. Lower learning_rate_init.",
+    Status.converged: "Training has stopped improving. The optimum is local.",
+    Status.max_iter: "The iterations ran out while training was still improving. Raise max_iter.",
+    Status.stopped: "The callback stopped the training.",
+    Status.stalled: (
+        "Rounding, or a corner of the loss, hides any further gain. The optimum is local."
+    ),
+    Status.diverged: "Training diverged. Lower learning_rate_init.",
 }
+_STREAM_MESSAGES = _MESSAGES | {Status.max_iter: "One epoch was made."}
 _TRUSTED_ROWS = 100
 """Fewer rows than this say little about the scales."""
 
@@ -61,19 +81,19 @@ class _Past:
 
 @dataclass(slots=True)
 class _Run:
-    report: dict[str, Any]
+    report: _mlopt_core.TrainingReport | FullBatchReport
     units: NetworkUnits
     statistics: Statistics
     watch: _Watch | None
 
     @property
     def finite(self) -> bool:
-        parts = self.report["history"], *self.report["layers"]
+        parts = self.report.history, *self.report.layers
         return all(np.isfinite(one).all() for one in parts)
 
     def layers(self) -> Layers:
         """In the user's units."""
-        found = self.report["layers"] if self.watch is None else self.watch.best_layers
+        found = self.report.layers if self.watch is None else self.watch.best_layers
         return self.units.outwards(found)
 
 
@@ -139,9 +159,8 @@ class NetworkModel(Estimator):
     def _warm(self) -> bool:
         return flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
 
-    def _architecture(self, output: str) -> dict[str, int]:
-        activation = one_of("activation", self.activation, *_ACTIVATIONS)
-        return {"activation": _ACTIVATIONS.index(activation), "output": _OUTPUTS.index(output)}
+    def _architecture(self, output: str) -> Architecture:
+        return _ARCHITECTURES[one_of("activation", self.activation, *_ACTIVATIONS), output]
 
     def _network_for(self, X: Any) -> tuple[_mlopt_core.Rows, Layers]:
         """The rows to predict, and the layers for their columns."""
@@ -150,7 +169,7 @@ class NetworkModel(Estimator):
         return rows, as_layers(self.coefs_, self.intercepts_, table.n_columns, used)
 
     def _forward(self, rows: _mlopt_core.Rows, layers: Layers, output: str = "identity") -> Array:
-        return _mlopt_core.predict_network(rows, layers, **self._architecture(output))
+        return _mlopt_core.predict_network(rows, layers, self._architecture(output))
 
     def _outputs(self, rows: _mlopt_core.Rows, layers: Layers, output: str = "identity") -> Array:
         """`_forward`, for layers that come from the model's attributes."""
@@ -172,7 +191,6 @@ class NetworkModel(Estimator):
                 stratify,
                 seed,
             )
-        options["batch_size"] = min(options["batch_size"], lesson.weighted.n_rows)
         sizes = self._sizes(lesson)
         past = self._past(lesson, sizes) if continuing else None
         origin = past or random_layers(sizes, self.activation, seed)
@@ -185,8 +203,8 @@ class NetworkModel(Estimator):
         for statistics in choices:
             start = self._start(lesson, statistics, origin, streaming)
             optimiser = self._optimiser_for(start[0], past, streaming, seed)
-            runs.append(self._run(lesson, *start, options | optimiser, holdout))
-            if runs[-1].report["status"] == "stopped":
+            runs.append(self._run(lesson, *start, optimiser, options, holdout))
+            if runs[-1].report.status is Status.stopped:
                 break
         self._conclude(lesson, self._best(lesson, runs), past, streaming)
         return self
@@ -197,15 +215,16 @@ class NetworkModel(Estimator):
         layers: Layers,
         units: NetworkUnits,
         statistics: Statistics,
-        options: dict[str, Any],
+        optimiser: OptimiserState,
+        options: NetworkOptions,
         holdout: Holdout | None,
     ) -> _Run:
-        problem = self._architecture(lesson.output) | {
-            "centres": units.centres,
-            "scales": units.scales,
-            "penalties": units.penalties(layers, self.alpha),
-            "weight_factor": statistics[0].n_rows / statistics[0].weight,
-        }
+        penalties = units.penalties(layers, self.alpha)
+        weight_factor = statistics[0].n_rows / statistics[0].weight
+        objective = _mlopt_core.NetworkObjective(
+            self._architecture(lesson.output), units.centres, units.scales, penalties, weight_factor
+        )
+        report: _mlopt_core.TrainingReport | FullBatchReport
         data = lesson.weighted.rows, lesson.kernel_targets(units)
         watch = None if holdout is None else _Watch(self._scorer(holdout, units, lesson.output))
         with observing(type(self).__name__, self.verbose, self.callback) as observer:
@@ -213,14 +232,14 @@ class NetworkModel(Estimator):
             if self.solver == "lbfgs":
                 limits = {"maxiter": self.max_iter, "maxfun": self.max_fun, "gtol": self.tol}
                 report = train_on_all_rows(
-                    lambda at: _mlopt_core.differentiate_network(*data, at, **problem),
+                    lambda at: _mlopt_core.differentiate_network(*data, at, objective),
                     layers,
                     limits,
                     observer,
                 )
             else:
                 report = _mlopt_core.train_network(
-                    *data, layers, watch, observer, **problem, **options
+                    *data, layers, objective, optimiser, options, watch, observer
                 )
         return _Run(report, units, statistics, watch)
 
@@ -231,7 +250,7 @@ class NetworkModel(Estimator):
         """
         finite = [run for run in runs if run.finite]
         if not finite:
-            raise ValueError(f"Floating-point overflow. {_MESSAGES['diverged']}")
+            raise ValueError(f"Floating-point overflow. {_MESSAGES[Status.diverged]}")
         everything = Holdout(lesson.weighted.rows, lesson.targets, lesson.weighted.weights)
 
         def error(run: _Run) -> float:
@@ -242,7 +261,7 @@ class NetworkModel(Estimator):
 
         return finite[len(finite) > 1 and error(finite[1]) < 0.85 * error(finite[0])]
 
-    def _options(self, streaming: bool) -> dict[str, Any]:
+    def _options(self, streaming: bool) -> NetworkOptions:
         adam = one_of("solver", self.solver, *_METHODS) == "adam"
         if streaming and (self.solver == "lbfgs" or self.early_stopping):
             raise ValueError('partial_fit does not support solver="lbfgs" or early_stopping=True.')
@@ -253,25 +272,24 @@ class NetworkModel(Estimator):
         non_negative("alpha", self.alpha)
         whole_number("max_fun", self.max_fun)
         max_epochs, patience = whole_number("max_iter", self.max_iter), self.n_iter_no_change
-        return {
-            "adam": adam,
-            "first_rate": positive("learning_rate_init", self.learning_rate_init),
-            "first_decay": decays[adam],
-            "second_decay": decays[2],
-            "epsilon": positive("epsilon", self.epsilon),
-            "nesterov": flag("nesterovs_momentum", self.nesterovs_momentum),
-            "power": non_negative("power_t", self.power_t)
-            * (not adam and schedule == "invscaling"),
-            "adaptive": not adam and schedule == "adaptive",
-            "shuffle": flag("shuffle", self.shuffle),
-            "max_epochs": 1 if streaming else max_epochs,
-            "tolerance": non_negative("tol", self.tol),
-            "patience": 1
+        return _cached_options(
+            adam=adam,
+            first_rate=positive("learning_rate_init", self.learning_rate_init),
+            first_decay=decays[adam],
+            second_decay=decays[2],
+            epsilon=positive("epsilon", self.epsilon),
+            nesterov=flag("nesterovs_momentum", self.nesterovs_momentum),
+            power=non_negative("power_t", self.power_t) * (not adam and schedule == "invscaling"),
+            adaptive=not adam and schedule == "adaptive",
+            shuffle=flag("shuffle", self.shuffle),
+            max_epochs=1 if streaming else max_epochs,
+            tolerance=non_negative("tol", self.tol),
+            patience=1
             + (2**62 if patience == np.inf else whole_number("n_iter_no_change", patience)),
-            "batch_size": 200
+            batch_size=200
             if self.batch_size == "auto"
             else whole_number("batch_size", self.batch_size),
-        }
+        )
 
     def _sizes(self, lesson: Lesson) -> list[int]:
         hidden = [
@@ -335,14 +353,23 @@ class NetworkModel(Estimator):
 
     def _optimiser_for(
         self, layers: Layers, past: _Past | None, streaming: bool, seed: int
-    ) -> dict[str, Any]:
+    ) -> OptimiserState:
         carried = past.optimiser if past else None
         if carried and carried["settings"] == [self.solver, self.learning_rate_init]:
-            return carried | ({} if streaming else {"best": np.inf, "waited": 0})
+            carried = carried | ({} if streaming else {"best": np.inf, "waited": 0})
+            return OptimiserState(*[carried[name] for name in _CARRIED])
         zeros = [np.zeros_like(layer) for layer in layers]
-        moments = {"first": zeros, "second": zeros if self.solver == "adam" else []}
-        counts = {"steps": 0, "rows_seen": 0, "waited": 0, "best": np.inf}
-        return moments | counts | {"rate": self.learning_rate_init, "seed": seed}
+        second, rate = zeros if self.solver == "adam" else [], self.learning_rate_init
+        return OptimiserState(
+            first=zeros,
+            second=second,
+            steps=0,
+            rate=rate,
+            best=np.inf,
+            waited=0,
+            rows_seen=0,
+            seed=seed,
+        )
 
     def _scorer(
         self, holdout: Holdout, units: NetworkUnits, output: str
@@ -353,24 +380,23 @@ class NetworkModel(Estimator):
 
     def _conclude(self, lesson: Lesson, run: _Run, past: _Past | None, streaming: bool) -> None:
         report, watch, layers = run.report, run.watch, run.layers()
-        history, status = report["history"] * run.units.unit**2, report["status"]
-        if history[-1] > 10 * history[0] and report["history"][-1] > 1:
-            status = "diverged"
-        if status == "diverged" or (status == "max_iter" and not streaming):
-            warnings.warn(_MESSAGES[status], ConvergenceWarning, stacklevel=4)
+        losses, status = report.history, report.status
+        history = losses * run.units.unit**2
+        if history[-1] > 10 * history[0] and losses[-1] > 1:
+            status = Status.diverged
         curve = [*(self.__dict__.get("loss_curve_", []) if past else []), *history.tolist()]
-        result = Result(
-            fun=curve[-1],
-            success=status == "converged",
+        result = build_result(
             status=status,
-            message="One epoch was made."
-            if streaming and status == "max_iter"
-            else _MESSAGES[status],
-            n_iter=len(history),
+            messages=_STREAM_MESSAGES if streaming else _MESSAGES,
+            quiet=status is Status.stalled or (streaming and status is Status.max_iter),
+            fun=curve[-1],
             history=history,
             method=_METHODS[self.solver],
         )
-        settings = {"settings": [self.solver, self.learning_rate_init]}
+        optimiser = None
+        if (state := report.optimiser) is not None:
+            optimiser = {name: getattr(state, name) for name in _CARRIED}
+            optimiser["settings"] = [self.solver, self.learning_rate_init]
         coefs, intercepts = [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
         provisional = (not past or past.provisional) and run.statistics[0].n_rows < _TRUSTED_ROWS
         self._adopt(
@@ -391,7 +417,7 @@ class NetworkModel(Estimator):
             result_=result,
             _statistics=[tuple(one) for one in run.statistics],
             _checksum=checksum(coefs, intercepts) if provisional else None,
-            _optimiser=report["optimiser"] and report["optimiser"] | settings,
+            _optimiser=optimiser,
             **({} if lesson.classes is None else {"classes_": lesson.classes}),
         )
 

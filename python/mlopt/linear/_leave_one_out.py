@@ -135,16 +135,16 @@ def _from_columns(
     unresolved: _Unresolved = []
     for positions, rotation, inverses in _bands(alphas, inverse_root):
         turned = times(rotation.T, products[size:].T)
-        squares[:, positions], residuals[:, :, positions], missed = _mlopt_core.leave_one_out(
-            *arguments,
-            shift=shift,
+        path = _mlopt_core.RidgePath(
             offsets=offsets,
             rotation=rotation,
             inverses=inverses,
             coefficients=(turned[:, :, None] * inverses[:, None]).reshape(len(turned), -1),
             constant_leverage=intercept / weight,
             least_slack=_LEAST_SLACK,
-            keep=keep,
+        )
+        squares[:, positions], residuals[:, :, positions], missed = _mlopt_core.leave_one_out(
+            *arguments, shift, path, keep
         )
         unresolved += [(one // len(positions), positions[one % len(positions)]) for one in missed]
     return squares, residuals, unresolved

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from mlopt._base.memory import require_memory
 from mlopt._base.planes import check_plane_memory
-from mlopt._base.result import Result
+from mlopt._base.result import Result, build_result
 from mlopt._data import Table, WeightedRows, as_table, as_targets, weighted_rows
-from mlopt._mlopt_core import Rows, measure_moments, product_columns
+from mlopt._mlopt_core import Rows, Status, measure_moments, product_columns
 from mlopt._providers import DASK, in_memory, provider_of
 lazy from mlopt.linear._blocks import BlockProblem
 
@@ -95,13 +95,13 @@ def check_gram_memory(size: int) -> None:
     require_memory(24 * size**2, f"the cross-products of {size} rows")
 
 
-def _message(status: str, error: float) -> str:
-    if status == "converged":
+def _message(status: Status, error: float) -> str:
+    if status is Status.converged:
         return "The optimum is global, and the error estimate is within 1e-8."
     amount = f"a relative error of {error:.0e}" if error < 1 else "no correct digits"
     advice = (
         "Ridge needs fewer iterations with a larger alpha, and max_iter sets their limit."
-        if status == "max_iter"
+        if status is Status.max_iter
         else "Some columns are nearly dependent: drop one, or fit Ridge with a larger alpha."
     )
     return f"The coefficients may have {amount}. {advice}"
@@ -116,20 +116,18 @@ def to_result(
         np.sum(squares + penalties * np.einsum("ij,ij->i", coefficients, coefficients))
     )
     success = error <= LARGEST_SUCCESSFUL_ERROR
-    status = "converged" if success else report.get("status", "stalled")
-    return Result(
+    status = Status.converged if success else Status[report.get("status", "stalled")]
+    return build_result(
+        status=status,
+        messages={status: _message(status, error)},
+        quiet=True,
         x=x,
         fun=objective,
-        success=success,
-        status=status,
-        message=_message(status, error),
         n_iter=report["iterations"],
         history=np.array([objective]),
         method=report["method"],
-        details={
-            "rank": report["rank"],
-            "condition": report["condition"],
-            "residual_norm": float(np.sqrt(squares[0])) if flat else np.sqrt(squares),
-            "error_estimate": error,
-        },
+        rank=report["rank"],
+        condition=report["condition"],
+        residual_norm=float(np.sqrt(squares[0])) if flat else np.sqrt(squares),
+        error_estimate=error,
     )

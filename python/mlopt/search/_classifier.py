@@ -13,10 +13,16 @@ from mlopt._base.progress import Callback, observing
 from mlopt._base.storage import public
 from mlopt._data import Codes, WeightedRows, as_table, classified_rows
 from mlopt._functions import Array
+from mlopt._mlopt_core import ClassifierOptions, MarginLoss
 from mlopt._providers import in_memory
 from mlopt.search._driver import search_options, search_result
 
-_OBJECTIVES = ("error", "margin", "margin+error", "smoothed")
+_OBJECTIVES = {
+    "error": MarginLoss.count,
+    "margin": MarginLoss.hinge,
+    "margin+error": MarginLoss.hinge_and_count,
+    "smoothed": MarginLoss.sigmoid,
+}
 
 
 @public
@@ -95,18 +101,20 @@ class ZeroOneClassifier(PlaneClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the planes, from a logistic fit with far-off rows weighted down."""
-        loss = _OBJECTIVES.index(one_of("objective", self.objective, *_OBJECTIVES))
+        loss = _OBJECTIVES[one_of("objective", self.objective, *_OBJECTIVES)]
         alpha, seed = positive("alpha", self.alpha), seed_from(self.random_state)
-        options = search_options(self.search, self.n_perturbations, self.step, self.max_evaluations)
+        search = search_options(self.search, self.n_perturbations, self.step, self.max_evaluations)
+        options = ClassifierOptions(loss, alpha, search)
         X, y, sample_weight = in_memory(X, y, sample_weight)
         table = as_table(X)
         classes, codes, weighted = classified_rows(table, y, sample_weight, self.class_weight)
         check_plane_memory(table, len(classes) if len(classes) > 2 else 1)
         with observing("ZeroOneClassifier", self.verbose, self.callback) as observer:
-            planes, start, scales, report = _mlopt_core.search_classifier(
-                weighted.rows, codes, len(classes), loss, alpha, options, seed, observer
+            report = _mlopt_core.search_classifier(
+                weighted.rows, codes, len(classes), options, seed, observer
             )
-        start_fun, start_errors = self._judge(start, scales, weighted, codes)
+        planes, scales = report.planes, report.scales
+        start_fun, start_errors = self._judge(report.start, scales, weighted, codes)
         fun, n_errors = self._judge(planes, scales, weighted, codes)
         counts = {"n_errors": n_errors, "start_errors": start_errors}
         self._adopt(
@@ -117,8 +125,8 @@ class ZeroOneClassifier(PlaneClassifier):
             classes_=classes,
             scale_=scales,
             n_errors_=n_errors,
-            n_iter_=len(report["history"]),
-            result_=search_result(report, self.search, fun, start_fun, **counts),
+            n_iter_=len(report.summary["history"]),
+            result_=search_result(report.summary, self.search, fun, start_fun, **counts),
         )
         return self
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from mlopt._base.parameters import one_of, positive, whole_number
-from mlopt._base.result import Result
-from mlopt._mlopt_core import SearchOptions
+from mlopt._base.result import Result, build_result
+from mlopt._mlopt_core import SearchOptions, Status
 
 if TYPE_CHECKING:
     from mlopt._mlopt_core import SearchReport
@@ -17,10 +17,10 @@ _METHODS = {
 }
 
 _MESSAGES = {
-    "converged": "The search is complete. The optimum is local.",
-    "max_iter": "The search used up max_evaluations. This is the best point seen.",
-    "stopped": "The callback stopped the search. This is the best point seen.",
-    "diverged": "The function seems to fall without limit.",
+    Status.converged: "The search is complete. The optimum is local.",
+    Status.max_iter: "The search used up max_evaluations. This is the best point seen.",
+    Status.stopped: "The callback stopped the search. This is the best point seen.",
+    Status.diverged: "The function seems to fall without limit.",
 }
 
 
@@ -38,21 +38,19 @@ def search_options(
 def search_result(
     report: SearchReport, search: str, fun: float, start_fun: float, x: Any = None, **details: Any
 ) -> Result:
-    return Result(
+    return build_result(
+        status=Status[report["status"]],
+        messages=_MESSAGES,
+        quiet=True,
         x=x,
         fun=fun,
-        success=report["status"] == "converged",
-        status=report["status"],
-        message=_MESSAGES[report["status"]],
         n_iter=report["perturbations"],
         history=report["history"],
         method=_METHODS[search],
-        details={
-            "start_fun": start_fun,
-            "first_descent_fun": report["first_value"],
-            "gain": start_fun - fun,
-            "n_improvements": report["improvements"],
-            "n_evaluations": report["evaluations"],
-            **details,
-        },
+        start_fun=start_fun,
+        first_descent_fun=report["first_value"],
+        gain=start_fun - fun,
+        n_improvements=report["improvements"],
+        n_evaluations=report["evaluations"],
+        **details,
     )

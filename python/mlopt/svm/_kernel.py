@@ -1,8 +1,9 @@
 """Support vector regression with a kernel."""
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +21,18 @@ from mlopt._base.storage import public
 from mlopt._columns import Columns
 from mlopt._data import Table, as_table
 from mlopt._functions import Array
-from mlopt.svm._problem import Problem, to_result
+from mlopt._mlopt_core import Kernel, KernelKind
+from mlopt.svm._problem import Problem
 
-_KINDS = ("rbf", "poly", "precomputed")
+_KINDS = tuple(kind.name for kind in KernelKind)
+
+
+class _StoredKernel(TypedDict):
+    kind: int
+    """The value of a `KernelKind`."""
+    gamma: float
+    offset: float
+    degree: int
 
 
 @public
@@ -69,7 +79,7 @@ class SVR(Regressor, Estimator):
     coef_: Array
     shape_fit_: tuple[int, int]
     result_: Result
-    _kernel: dict[str, Any] | None
+    _kernel: _StoredKernel | None
     """The fitted kernel's fields, or None if it is linear."""
 
     def __init__(
@@ -111,25 +121,22 @@ class SVR(Regressor, Estimator):
         problem = Problem.of(X, y, sample_weight, self.C, self.epsilon)
         table, kept = problem.table, problem.weighted.kept
         numbers = np.arange(table.n_rows) if kept is None else np.flatnonzero(kept)
-        kernel, own = None, {}
-        with observing("SVR", self.verbose, self.callback) as observer:
-            if name == "linear":
-                report = problem.solve_linear(observer, tolerance, 10_000 if steps < 0 else steps)
-                own = {"coef_": report["plane"][None]}
-            else:
-                kernel = self._kernel_fields(str(name), problem)
-                report = _mlopt_core.fit_kernel_svr(
-                    self._training_rows(table, numbers).rows,
-                    observer,
-                    violation=tolerance * min(max(problem.spread * 1e-6, 1), problem.spread),
-                    cache_bytes=int(min(positive("cache_size", self.cache_size), 2**40) * 2**20),
-                    **problem.fields(tolerance, 2**62 if steps < 0 else steps),
-                    **kernel,
-                )
-                report["intercept"] += problem.level
-        used = np.flatnonzero(report["coefficients"])
+        watching = observing("SVR", self.verbose, self.callback)
+        if name == "linear":
+            kernel = None
+            found = problem.solve_linear(watching, tolerance, 10_000 if steps < 0 else steps)
+        else:
+            kernel = self._kernel_fields(str(name), problem)
+            found = problem.solve(
+                self._training_rows(table, numbers).rows,
+                _as_kernel(**kernel),
+                int(min(positive("cache_size", self.cache_size), 2**40) * 2**20),
+                watching,
+                tolerance,
+                2**62 if steps < 0 else steps,
+            )
+        used, result = np.flatnonzero(found.dual_coefficients), found.result
         vectors = np.empty((0, 0)) if self.kernel == "precomputed" else table.stored[numbers[used]]
-        result = to_result(report)
         self.__dict__.pop("coef_", None)
         self._adopt(
             table.n_columns,
@@ -137,14 +144,14 @@ class SVR(Regressor, Estimator):
             support_=numbers[used].astype(np.int32),
             support_vectors_=vectors.astype(np.float64, copy=False),
             n_support_=np.array([len(used)], np.int32),
-            dual_coef_=report["coefficients"][None, used],
-            intercept_=np.array([report["intercept"]]),
+            dual_coef_=found.dual_coefficients[None, used],
+            intercept_=np.array([found.intercept]),
             n_iter_=max(result.n_iter, 1),
             fit_status_=int(not result.success),
             shape_fit_=(table.n_rows, table.n_columns),
             result_=result,
             _kernel=kernel,
-            **own,
+            **({} if found.coefficients is None else {"coef_": found.coefficients[None]}),
         )
         return self
 
@@ -165,7 +172,7 @@ class SVR(Regressor, Estimator):
             finite_values("support_vectors_", vectors.data if sparse.issparse(vectors) else vectors)
             raise
 
-    def _kernel_sums(self, table: Table, kernel: dict[str, Any], amounts: Array) -> Array:
+    def _kernel_sums(self, table: Table, kernel: _StoredKernel, amounts: Array) -> Array:
         if _KINDS[kernel["kind"]] == "precomputed" and not callable(self.kernel):
             coefficients = _spread_over_rows(amounts, self.support_, table.n_columns)
             return plane_values(coefficients, 0.0, table)[:, 0]
@@ -186,14 +193,14 @@ class SVR(Regressor, Estimator):
             table = as_table(
                 sparse.csr_array(table.values) if sources.is_sparse else table.values.toarray()
             )
-        return _mlopt_core.predict_kernel(table.rows, sources.rows, amounts, **kernel)
+        return _mlopt_core.predict_kernel(table.rows, sources.rows, amounts, _as_kernel(**kernel))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def _kernel_fields(self, name: str, problem: Problem) -> dict[str, Any]:
+    def _kernel_fields(self, name: str, problem: Problem) -> _StoredKernel:
         _mlopt_core.require_moderate(problem.weighted.rows)
         gamma = self.gamma
         if isinstance(gamma, str):
@@ -203,7 +210,7 @@ class SVR(Regressor, Estimator):
                 spread = float(columns.variances.mean() + columns.means.var())
             gamma = 1 / (problem.table.n_columns * spread) if spread > 0 else 1.0
         return {
-            "kind": _KINDS.index(name),
+            "kind": KernelKind[name].value,
             "gamma": non_negative("gamma", gamma),
             "offset": real("coef0", self.coef0),
             "degree": whole_number("degree", self.degree, 0),
@@ -223,6 +230,12 @@ class SVR(Regressor, Estimator):
         return _kernel_matrix(
             values if len(numbers) == table.n_rows else values[:, numbers], len(numbers)
         )
+
+
+@functools.lru_cache
+def _as_kernel(kind: int, gamma: float, offset: float, degree: int) -> Kernel:
+    """Cached, since making one is a noticeable part of a prediction for one row."""
+    return Kernel(KernelKind(kind), gamma, offset, degree)
 
 
 def _spread_over_rows(amounts: Array, support: Any, n_rows: int) -> Array:

@@ -1,30 +1,43 @@
-"""`SVR`'s checked problem, its solver for the linear kernel, and its report."""
+"""`SVR`'s checked problem, and its solvers for the linear kernel and for the others."""
 
-import warnings
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from mlopt._base.parameters import non_negative, positive
 from mlopt._base.planes import check_plane_memory
 from mlopt._base.progress import Observer
-from mlopt._base.result import Result
+from mlopt._base.result import Result, build_result
 from mlopt._data import Table, WeightedRows, as_table, one_target, weighted_rows
 from mlopt._functions import Array
-from mlopt._mlopt_core import ConvexOptions
+from mlopt._mlopt_core import ConvexOptions, Kernel, Rows, Status, SupportProblem, fit_kernel_svr
 from mlopt._providers import in_memory
 from mlopt.linear._convex import problem as convex
 from mlopt.linear._convex.examples import MemoryExamples
 from mlopt.linear._convex.losses import named_loss
 
 _MESSAGES = {
-    "converged": "The optimum is global, and the duality gap is within tol.",
-    "max_iter": "The iterations ran out before the duality gap was within tol. Raise max_iter.",
-    "stopped": "The callback stopped the fit.",
-    "stalled": "Rounding keeps the duality gap above tol. Scale X, or lower C.",
+    Status.converged: "The optimum is global, and the duality gap is within tol.",
+    Status.max_iter: (
+        "The iterations ran out before the duality gap was within tol. Raise max_iter."
+    ),
+    Status.stopped: "The callback stopped the fit.",
+    Status.stalled: "Rounding keeps the duality gap above tol. Scale X, or lower C.",
 }
+
+
+type _Watching = AbstractContextManager[Observer | None]
+"""The progress bar is closed before a warning is shown."""
+
+
+class Solution(NamedTuple):
+    dual_coefficients: Array
+    intercept: float
+    result: Result
+    coefficients: Array | None = None
+    """For the linear kernel only."""
 
 
 @dataclass(slots=True)
@@ -56,50 +69,47 @@ class Problem:
         spread = float(np.abs(targets).mean()) or 1.0
         return cls(table, weighted, targets, level, spread, limits, C, epsilon)
 
-    def fields(self, tolerance: float, max_iterations: int) -> dict[str, Any]:
-        given = {"targets": self.targets, "limits": self.limits, "epsilon": self.epsilon}
-        return given | {
-            "spread": self.spread,
-            "tolerance": tolerance,
-            "max_iterations": max_iterations,
-        }
+    def solve(
+        self,
+        rows: Rows,
+        kernel: Kernel,
+        cache_bytes: int,
+        watching: _Watching,
+        tolerance: float,
+        steps: int,
+    ) -> Solution:
+        problem = SupportProblem(self.targets, self.limits, self.epsilon, tolerance, steps)
+        violation = tolerance * min(max(self.spread * 1e-6, 1), self.spread)
+        with watching as observer:
+            report = fit_kernel_svr(rows, problem, kernel, violation, cache_bytes, observer)
+        result = build_result(
+            status=report.status,
+            messages=_MESSAGES,
+            fun=report.objective,
+            n_iter=report.iterations,
+            history=report.history,
+            method=report.method,
+            duality_gap=report.gap,
+        )
+        return Solution(report.coefficients, report.intercept + self.level, result)
 
-    def solve_linear(
-        self, observer: Observer | None, tolerance: float, steps: int
-    ) -> dict[str, Any]:
+    def solve_linear(self, watching: _Watching, tolerance: float, steps: int) -> Solution:
         """Predictions are as close as libsvm's only at a far smaller gap, which costs few steps."""
         examples = MemoryExamples(self.table, self.weighted, self.targets)
         loss = named_loss("epsilon_insensitive", self.epsilon)
         problem = convex.Problem(examples, loss, 1, 0, True, self.C)
         options = ConvexOptions(1e-3 * tolerance, steps)
-        report = examples.solve(
-            problem.objectives(), problem.constant_models(), options, observer, keep_slopes=True
-        )
+        with watching as observer:
+            report = examples.solve(
+                problem.objectives(), problem.constant_models(), options, observer, keep_slopes=True
+            )
         objective, model = float(report.objectives[0]), report.models[0]
-        return {
-            "coefficients": -report.row_slopes,
-            "plane": model[:-1],
-            "intercept": model[-1] + self.level,
-            "objective": objective,
-            "gap": report.gap,
-            "iterations": len(report.history),
-            "status": "converged" if report.gap <= tolerance * objective else report.status.name,
-            "method": report.method,
-            "history": report.history,
-        }
-
-
-def to_result(report: dict[str, Any]) -> Result:
-    status = report["status"]
-    if status in ("max_iter", "stalled"):
-        warnings.warn(_MESSAGES[status], ConvergenceWarning, stacklevel=3)
-    return Result(
-        fun=report["objective"],
-        success=status == "converged",
-        status=status,
-        message=_MESSAGES[status],
-        n_iter=report["iterations"],
-        history=report["history"],
-        method=report["method"],
-        details={"duality_gap": report["gap"]},
-    )
+        result = build_result(
+            status=Status.converged if report.gap <= tolerance * objective else report.status,
+            messages=_MESSAGES,
+            fun=objective,
+            history=report.history,
+            method=report.method,
+            duality_gap=report.gap,
+        )
+        return Solution(-report.row_slopes, model[-1] + self.level, result, model[:-1])
