@@ -88,7 +88,9 @@ class DenseModel final : public Model {
     double factor = 1;
     if (!sized_) {
       const double size = std::abs(ratio);
-      factor = std::clamp(size, 1 / sizing_range, std::max(1.0, size / sizing_range));
+      // Each direction that is left too soft costs a step, so a larger matrix leaves less.
+      const double left = std::max(1.0, sizing_range / static_cast<double>(size_));
+      factor = std::clamp(size, 1 / sizing_range, std::max(1.0, size / left));
       sized_ = size == 0 || size >= 1 / sizing_range;
     }
     multiply_by(factor);

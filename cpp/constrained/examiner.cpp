@@ -15,6 +15,8 @@ constexpr int evidence_steps = 3;
 constexpr double evidence_radius = 1e-3;
 /// On x^p, for any p, Newton's gain is more than all that is left. This multiple of it is not.
 constexpr double forecast_margin = 4;
+/// Within this multiple of the noise, rounding can spoil a step from an ill-conditioned Hessian.
+constexpr double near_noise = 1e6;
 
 }  // namespace
 
@@ -44,7 +46,7 @@ bool Examiner::wants_evidence() const {
   if (measurement_due_) return true;
   if (has_evidence()) return false;
   // In a long search, a measurement now and then costs little, and corrects what BFGS has not.
-  if (unmeasured_steps_ > 10 * (problem_.variables() + 5)) return true;
+  if (unmeasured_steps_ > 2 * (problem_.variables() + 5)) return true;
   if (measurements_ == 0) return size_ <= std::max(tol_, early_size);
   return size_ <= tol_ && (!forecast_ || confirmed_);
 }
@@ -64,11 +66,17 @@ double Examiner::vanishing_gain() const {
 bool Examiner::is_lost(const Step& step, const Point& point, const Gain& gain) const {
   const auto is_short = [&] { return relative_move(step, point, whole_travel_.spans()) <= 1e-3; };
   if (gain.total() <= vanishing_gain() && is_short()) return true;
+  // Near a singular minimum, differences give erratic steps. A forecast that the search is stuck on
+  // twice over, and has not refuted, is the better guide.
+  if (!problem_.has_jacobians() && closer_looks_ > 1 && forecast_ &&
+      forecast_->gain <= near_noise * hidden_gain(point, step))
+    return true;
   if (closer_looks_ == 0 || gain.total() > unseen_gain(point, step)) return false;
   // Derivatives see far smaller gains than values do. A long step that gains more than they can see
   // is a crawl along a curved valley.
   const double resolution = hidden_gain(point, step) * (problem_.has_jacobians() ? 1e-4 : 1);
-  return gain.total() <= resolution || is_short() || gain.relative_to(units_.objective) <= tol_;
+  if (gain.total() <= resolution || is_short()) return true;
+  return gain.total() <= 1e4 * resolution && gain.relative_to(units_.objective) <= tol_;
 }
 
 /// A step's gain is relative to the objective's unit. While that gain can be seen, each variable
@@ -155,7 +163,7 @@ void Examiner::note_step(const Point& from, const Point& to) {
     if (!forecast_) forecast_ = {.gain = gain, .objective = from.values[0]};
     const bool cut_short = extent(moved(to.x, -1, from.x), units_.lengths) <
                            0.6 * extent(planner_.step().d, units_.lengths);
-    if (cut_short && gain > 1e6 * hidden_gain(from, planner_.step())) refute_forecast(from);
+    if (cut_short && gain > near_noise * hidden_gain(from, planner_.step())) refute_forecast(from);
   }
   std::optional<Evidence> evidence = std::move(evidence_);
   note_visit(to);

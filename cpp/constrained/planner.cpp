@@ -9,10 +9,12 @@ namespace {
 constexpr double firm_share = 1e-6;
 
 double slope_over(const Point& point, Index row, const Values& scales) {
-  double sum = 0;
+  const double gross = point.derivatives.inner_of_sizes(row, scales);
+  if (!std::isnormal(gross)) return gross;
+  double sum = 0;  // Of shares, whose squares cannot overflow.
   for (const auto [column, value] : point.derivatives[row])
-    sum = std::hypot(sum, value * scales[column]);
-  return sum;
+    sum += std::pow(value * scales[column] / gross, 2);
+  return gross * std::sqrt(sum);
 }
 
 }  // namespace

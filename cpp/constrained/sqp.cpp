@@ -174,6 +174,8 @@ Report minimise(Problem& problem, const Values& start, const Options& options) {
   try {
     Point point = starting_point(problem, start, scaled_options.scales, 1e-3,
                                  "fun, the constraints and their gradients must be finite at x0.");
+    if (options.scales.empty())
+      scaled_options.scales = balanced_scales(problem, point, scaled_options.scales);
     report.set_point(point);
     report.ending = alternate_phases(problem, std::move(point), scaled_options, report);
   } catch (const BudgetSpent& spent) {

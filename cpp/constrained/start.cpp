@@ -15,6 +15,38 @@ Values first_scales(const Problem& problem, const Values& x, const Values& given
   return scales;
 }
 
+/// One round of geometric scaling of the Jacobian's rows and then its columns: Curtis and Reid, IMA
+/// J. Appl. Math. 10 (1972).
+Values balanced_scales(const Problem& problem, const Point& point, Values scales) {
+  Values sums(scales.size());
+  Values squares(scales.size());
+  Values counts(scales.size());
+  for (Index row = 0; row < problem.rows(); ++row) {
+    const std::span<const Entry> entries = point.derivatives[row];
+    const auto size_of = [&](const Entry& entry) {
+      return std::log(std::abs(entry.value) * scales[entry.column]);
+    };
+    if (entries.size() < 2) continue;
+    double mean = 0;
+    for (const Entry& entry : entries) mean += size_of(entry) / static_cast<double>(entries.size());
+    for (const Entry& entry : entries) {
+      sums[entry.column] += size_of(entry) - mean;
+      squares[entry.column] += std::pow(size_of(entry) - mean, 2);
+      ++counts[entry.column];
+    }
+  }
+  for (Index i = 0; i < problem.variables(); ++i) {
+    if (counts[i] < 3) continue;
+    // Only the part of the mean beyond three standard errors counts. A few entries that agree may
+    // do so by chance, so their variance is padded.
+    const double mean = sums[i] / counts[i];
+    const double variance = std::max((squares[i] / counts[i]) - (mean * mean), 0.0);
+    const double doubt = 3 * std::sqrt((variance + 2) / counts[i]);
+    scales[i] *= std::exp(std::clamp(mean, -doubt, doubt) - mean);
+  }
+  return scales;
+}
+
 Point starting_point(Problem& problem, const Values& x, const Values& scales, double inset,
                      const char* complaint) {
   const auto complete = [&](Point& point) {

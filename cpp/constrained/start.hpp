@@ -9,6 +9,10 @@ namespace mlopt::smooth {
 /// has too few numbers in it.
 Values first_scales(const Problem& problem, const Values& x, const Values& given);
 
+/// Shortens and lengthens the scales of variables that several constraints show to be in very
+/// different units from the rest.
+Values balanced_scales(const Problem& problem, const Point& point, Values scales);
+
 /// The point in the bounds nearest to x, with its derivatives. A root or a logarithm has no
 /// derivative on its bound, so it may have to leave that, by `inset` times the scales. Throws
 /// `std::invalid_argument` with `complaint` if something is not finite even then.

@@ -17,9 +17,13 @@ Values WorkingSet::coordinates(const Values& vector) const {
 }
 
 Values WorkingSet::coordinates_of_normal(Index constraint) const {
-  Values result(basis_.rows());
   const Entry bound{.column = constraint - subproblem_.rows(), .value = 1};
   const auto normal = bound.column < 0 ? (*subproblem_.normals)[constraint] : std::span(&bound, 1);
+  Values result(basis_.rows());
+  if (3 * std::ssize(normal) > basis_.rows()) {
+    subproblem_.add_normal(result, 1, constraint);
+    return coordinates(result);
+  }
   for (const auto [column, value] : normal) {
     for (Index k = 0; k < basis_.rows(); ++k) result[k] += value * basis_[k][column];
   }
@@ -49,13 +53,19 @@ void WorkingSet::solve_transposed(Values& values) const {
     values[k] = (values[k] - dot(triangle_[k].data(), values.data(), k)) / triangle_[k][k];
 }
 
+/// A Householder reflection of the free vectors leaves only the first with a part along the normal.
 void WorkingSet::add(Index constraint, Values coordinates) {
   const Index first = size();
-  for (Index k = basis_.rows() - 1; k > first; --k) {
-    const Rotation rotation = Rotation::zeroing(coordinates[first], coordinates[k]);
-    rotation.apply(&coordinates[first], &coordinates[k]);
-    rotation.apply(basis_[first], basis_[k], basis_.rows());
-  }
+  const Index variables = basis_.rows();
+  const double length = std::copysign(std::sqrt(free_part(coordinates, 0)), coordinates[first]);
+  coordinates[first] += length;
+  Values image(variables);
+  for (Index k = first; k < variables; ++k)
+    axpy(image.data(), coordinates[k], basis_[k], variables);
+  const double factor = -1 / (length * coordinates[first]);
+  for (Index k = first; k < variables; ++k)
+    axpy(basis_[k], factor * coordinates[k], image.data(), variables);
+  coordinates[first] = -length;
   members_.push_back(constraint);
   triangle_.push_back(std::move(coordinates));
 }
