@@ -24,13 +24,6 @@ inline void require_shape(const py::array& array, std::initializer_list<Index> s
       py::str("{} must have shape {}, got {}.").format(name, expected, array.attr("shape")));
 }
 
-/// The enumerator with this number, among those up to `last`.
-template <class Choice>
-Choice numbered(Index number, Choice last) {
-  require(number >= 0 && number <= static_cast<Index>(last), "An option's number is out of range.");
-  return static_cast<Choice>(number);
-}
-
 /// Kernels use class numbers as positions.
 template <class Number>
 void require_class_numbers(const Array<Number>& numbers, Index rows, Index classes) {

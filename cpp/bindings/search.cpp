@@ -1,7 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "bindings/checks.hpp"
 #include "search/classifier.hpp"
-#include "search/function_landscape.hpp"
+#include "search/function_search.hpp"
 #include "search/kernels.hpp"
 
 namespace mlopt {
@@ -9,22 +9,28 @@ namespace {
 
 using namespace py::literals;
 
-SearchOptions to_search_options(int strategy, Index perturbations, double step,
+SearchOptions to_search_options(Strategy strategy, Index perturbations, double step,
                                 Index max_evaluations) {
-  return {.strategy = numbered(strategy, Strategy::markov_chain),
+  return {.strategy = strategy,
           .perturbations = perturbations,
           .descent = {.step = step, .max_evaluations = max_evaluations}};
 }
 
-py::dict to_dict(const SearchReport& report, Index evaluations, Progress& progress) {
-  return py::dict("first_value"_a = report.first_value, "perturbations"_a = report.perturbations,
-                  "improvements"_a = report.improvements, "status"_a = to_text(report.status),
-                  "evaluations"_a = evaluations, "history"_a = to_array(progress.take_history()));
-}
+struct SearchSummary : SearchReport {
+  Index evaluations;
+  Values history;
+};
+
+struct FunctionMinimum {
+  Values x;
+  double value;
+  double start_value;
+  SearchSummary summary;
+};
 
 struct ClassifierFit : ClassifierReport {
   Values scales;
-  py::dict summary;
+  SearchSummary summary;
 };
 
 ClassifierOptions to_classifier_options(MarginLoss::Kind loss, double penalty,
@@ -46,31 +52,75 @@ ClassifierFit classify(const Rows& rows, const Array<std::int32_t>& labels, Inde
     scales = passes->scales();
     return fit_classifier(*passes, classes, options, Random(seed), progress);
   });
-  return {report, std::move(scales), to_dict(report.search, report.evaluations, progress)};
+  return {report, std::move(scales), {report.search, report.evaluations, progress.take_history()}};
+}
+
+/// A batched function takes a matrix with a point in each row. The other kind may return anything
+/// that `as_number` can read.
+BoundedFunction to_bounded_function(const py::function& function, bool batched,
+                                    const py::function& as_number, const smooth::Box& bounds) {
+  const auto held = std::make_shared<std::pair<py::function, py::function>>(function, as_number);
+  const auto one_by_one = [held](const std::vector<Values>& points) {
+    Values values;
+    for (const Values& x : points) {
+      py::object value = held->first(to_array(x));
+      if (!PyFloat_Check(value.ptr())) value = held->second(value);
+      values.push_back(value.cast<double>());
+    }
+    return values;
+  };
+  const auto together = [held](const std::vector<Values>& points) {
+    Matrix rows(std::ssize(points), std::ssize(points[0]));
+    for (Index k = 0; k < rows.rows(); ++k) rows.set_row(k, points[k].data());
+    const auto values = held->first(to_array(std::move(rows))).cast<Array<double>>();
+    require_shape(values, {std::ssize(points)}, "The values");
+    return to_vector(values);
+  };
+  if (batched) return {.function = together, .bounds = bounds};
+  return {.function = one_by_one, .bounds = bounds};
 }
 
 /// The function is Python's, so the GIL stays held.
-py::tuple minimise(const py::function& function, const Array<double>& start,
-                   const Array<double>& lower, const Array<double>& upper,
-                   const SearchOptions& options, std::uint64_t seed, const py::object& observer) {
-  require_shape(lower, {start.size()}, "The lower bounds");
-  require_shape(upper, {start.size()}, "The upper bounds");
-  const BoundedFunction problem{
-      .function = [&](const Values& x) { return function(to_array(x)).cast<double>(); },
-      .lower = to_vector(lower),
-      .upper = to_vector(upper)};
+FunctionMinimum minimise(const BoundedFunction& problem, const Array<double>& start,
+                         const SearchOptions& options, std::uint64_t seed,
+                         const py::object& observer) {
+  require_shape(start, {std::ssize(problem.bounds.lower)}, "The start");
   Progress progress = to_progress(observer);
   const InterruptScope scope(raise_pending_signal);
   const FunctionReport report =
       search_function(problem, to_vector(start), options, Random(seed), progress);
-  return py::make_tuple(to_array(report.search.best.x), report.search.best.value,
-                        report.start_value, to_dict(report.search, report.evaluations, progress));
+  return {.x = report.search.best.x,
+          .value = report.search.best.value,
+          .start_value = report.start_value,
+          .summary = {report.search, report.evaluations, progress.take_history()}};
 }
 
 }  // namespace
 
 void bind_search(py::module_& module) {
-  py::class_<SearchOptions>(module, "SearchOptions").def(py::init(&to_search_options));
+  py::native_enum<Strategy>(module, "Strategy", "enum.Enum")
+      .value("ils", Strategy::iterated)
+      .value("restarts", Strategy::restarts)
+      .value("annealing", Strategy::annealing)
+      .value("mcmc", Strategy::markov_chain)
+      .finalize();
+  py::class_<SearchOptions>(module, "SearchOptions")
+      .def(py::init(&to_search_options), "strategy"_a, "perturbations"_a, "step"_a,
+           "max_evaluations"_a);
+  py::class_<SearchSummary>(module, "SearchReport")
+      .def_readonly("first_value", &SearchSummary::first_value)
+      .def_readonly("perturbations", &SearchSummary::perturbations)
+      .def_readonly("improvements", &SearchSummary::improvements)
+      .def_readonly("status", &SearchSummary::status)
+      .def_readonly("evaluations", &SearchSummary::evaluations)
+      .def_readonly("history", &SearchSummary::history);
+  py::class_<FunctionMinimum>(module, "FunctionMinimum")
+      .def_readonly("x", &FunctionMinimum::x)
+      .def_readonly("value", &FunctionMinimum::value)
+      .def_readonly("start_value", &FunctionMinimum::start_value)
+      .def_readonly("summary", &FunctionMinimum::summary);
+  py::class_<BoundedFunction>(module, "BoundedFunction")
+      .def(py::init(&to_bounded_function), "function"_a, "batched"_a, "as_number"_a, "bounds"_a);
   module.def("search_classifier", classify);
   module.def("search_function", minimise);
   py::native_enum<MarginLoss::Kind>(module, "MarginLoss", "enum.Enum")

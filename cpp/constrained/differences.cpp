@@ -21,6 +21,7 @@ SparseRows Differences::jacobian(const Place& place, bool second_order) {
     steps_ = scaled(place.lengths, 1e-5);
     second_order = true;
   }
+  if (!second_order && place.function.batch) return forward_gradient_in_one_call(place);
   SparseRows columns;
   for (Index i = 0; i < std::ssize(place.x); ++i)
     columns.add_row(second_order ? second_order_slopes(place, i) : forward_slopes(place, i));
@@ -47,10 +48,27 @@ Values Differences::second_order_slopes(const Place& place, Index variable) {
 }
 
 /// The best forward step is 2 sqrt(noise / curvature).
-Values Differences::forward_slopes(const Place& place, Index variable) {
+double Differences::forward_step(const Place& place, Index variable) const {
   const double x = place.x[variable];
   const double length = 2 * steps_[variable] / std::sqrt(clear_signal);
-  double step = place.bounds.inward(variable, x, std::max(length, shortest_step(x)));
+  return place.bounds.inward(variable, x, std::max(length, shortest_step(x)));
+}
+
+SparseRows Differences::forward_gradient_in_one_call(const Place& place) {
+  std::vector<Values> points(place.x.size(), place.x);
+  for (Index i = 0; i < std::ssize(points); ++i) points[i][i] += forward_step(place, i);
+  Values slopes = place.function.batch(points);
+  for (Index i = 0; i < std::ssize(points); ++i) {
+    slopes[i] = (slopes[i] - place.values[0]) / (points[i][i] - place.x[i]);
+    if (!std::isfinite(slopes[i])) slopes[i] = second_order_slopes(place, i)[0];
+  }
+  SparseRows gradient;
+  gradient.add_row(slopes);
+  return gradient;
+}
+
+Values Differences::forward_slopes(const Place& place, Index variable) {
+  double step = forward_step(place, variable);
   if (step == 0) return Values(place.function.size);
   Values slopes = rise_over(place, variable, step);
   rescale(slopes, 1 / step);

@@ -39,7 +39,9 @@ class Differences {
   };
 
   Values second_order_slopes(const Place& place, Index variable);
+  [[nodiscard]] double forward_step(const Place& place, Index variable) const;
   Values forward_slopes(const Place& place, Index variable);
+  SparseRows forward_gradient_in_one_call(const Place& place);
   static std::optional<Parabola> parabola(const Place& place, Index variable, double step);
   static double better_step(const Place& place, Index variable, const Parabola& found);
 

@@ -13,6 +13,7 @@ Function linear_function(SparseRows matrix) {
   };
   return {.size = shared->rows(),
           .values = values,
+          .batch = {},
           .jacobian = [shared](const Values&, SparseRows& rows) { rows.append(*shared); },
           .hessian = {},
           .linear = true};

@@ -16,6 +16,8 @@ constexpr double rounding = std::numeric_limits<double>::epsilon();
 struct Function {
   Index size = 1;
   std::function<Values(const Values& x)> values;
+  /// May be empty. For a function with one value: its value at each of several points, in one call.
+  std::function<Values(const std::vector<Values>& points)> batch;
   /// Appends a row for each value.
   std::function<void(const Values& x, SparseRows& rows)> jacobian;
   /// The sum of the values' Hessians, each times its weight. Both triangles are filled.

@@ -36,8 +36,10 @@ double share_of(Index part, Index whole) {
 }  // namespace
 
 SearchReport search_locally(Landscape& landscape, const SearchOptions& options, Random& random,
-                            Progress& progress) {
-  const auto descend = [&] { return descend_coordinates(landscape, options.descent, random); };
+                            Progress& progress, const Descent& descent) {
+  const auto descend = [&] {
+    return descent ? descent() : descend_coordinates(landscape, options.descent, random);
+  };
   const auto spent = [&] {
     return share_of(landscape.evaluations(), options.descent.max_evaluations);
   };

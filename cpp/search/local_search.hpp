@@ -27,8 +27,12 @@ struct SearchReport {
   Status status = Status::converged;
 };
 
-/// Starts from the landscape's walker. `progress` gets the best value after each descent.
+/// Takes the landscape's walker down from where it is, and returns the best point on the way.
+using Descent = std::function<Location()>;
+
+/// Starts from the landscape's walker. `progress` gets the best value after each descent. The
+/// default descent is along the coordinates.
 SearchReport search_locally(Landscape& landscape, const SearchOptions& options, Random& random,
-                            Progress& progress);
+                            Progress& progress, const Descent& descent = {});
 
 }  // namespace mlopt

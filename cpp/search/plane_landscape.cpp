@@ -4,16 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include "search/normal_samples.hpp"
+
 namespace mlopt {
 namespace {
 
 double norm(const Values& values) { return std::sqrt(inner(values, values)); }
-
-Values normal_values(Index size, Random& random) {
-  Values values(size);
-  for (double& value : values) value = random.normal();
-  return values;
-}
 
 }  // namespace
 

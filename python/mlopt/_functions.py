@@ -27,8 +27,9 @@ def require_callable(name: str, function: Any) -> None:
         raise TypeError(f"{name} must be callable, got {function!r}.")
 
 
-def with_arguments(function: Any, args: tuple[Any, ...]) -> Any:
+def with_arguments(function: Any, args: Any) -> Any:
     """A function of x alone. Anything that is not callable is returned as it is."""
+    args = args if isinstance(args, tuple) else (args,)
     return (lambda x: function(x, *args)) if args and callable(function) else function
 
 

@@ -313,18 +313,32 @@ def leave_one_out(
 def highest_columns(scores: NDArray[Any], /) -> NDArray[np.int64]: ...
 def require_moderate(rows: Rows, refuse_tiny: bool = True) -> None: ...
 
+class Strategy(Enum):
+    ils = 0
+    restarts = 1
+    annealing = 2
+    mcmc = 3
+
 class SearchOptions:
     def __init__(
-        self, strategy: int, perturbations: int, step: float, max_evaluations: int
+        self, strategy: Strategy, perturbations: int, step: float, max_evaluations: int
     ) -> None: ...
 
-class SearchReport(TypedDict):
-    first_value: float
-    perturbations: int
-    improvements: int
-    status: str
-    evaluations: int
-    history: NDArray[np.float64]
+@final
+class SearchReport:
+    first_value: Final[float]
+    perturbations: Final[int]
+    improvements: Final[int]
+    status: Final[Status]
+    evaluations: Final[int]
+    history: Final[_Doubles]
+
+@final
+class FunctionMinimum:
+    x: Final[_Doubles]
+    value: Final[float]
+    start_value: Final[float]
+    summary: Final[SearchReport]
 
 class MarginLoss(Enum):
     count = 0
@@ -352,15 +366,23 @@ def search_classifier(
     observer: _Observer | None,
     /,
 ) -> ClassifierReport: ...
+
+class BoundedFunction:
+    def __init__(
+        self,
+        function: Callable[[NDArray[np.float64]], Any],
+        batched: bool,
+        as_number: Callable[[Any], float],
+        bounds: Box,
+    ) -> None: ...
+
 def search_function(
-    function: Callable[[NDArray[np.float64]], float],
+    function: BoundedFunction,
     start: NDArray[np.float64],
-    lower: NDArray[np.float64],
-    upper: NDArray[np.float64],
     options: SearchOptions,
     seed: int,
     observer: Callable[[str, int, float], bool] | None,
-) -> tuple[NDArray[np.float64], float, float, SearchReport]: ...
+) -> FunctionMinimum: ...
 def column_statistics(rows: Rows) -> NDArray[np.float64]: ...
 def sampled_columns(rows: Rows, wanted: NDArray[np.intp], count: int, /) -> NDArray[np.float64]: ...
 def median_centres(rows: Rows, /) -> _Doubles: ...

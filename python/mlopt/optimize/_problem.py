@@ -51,7 +51,6 @@ def as_objective(
     fun: Any, size: int, args: Any = (), jac: Any = None, hess: Any = None, jac_name: str = "jac"
 ) -> SmoothFunction:
     require_callable("fun", fun)
-    args = args if isinstance(args, tuple) else (args,)
     values, gradient = with_arguments(fun, args), with_arguments(jac, args)
     if jac is True:
         values, gradient = _unpaired(values)
@@ -64,7 +63,7 @@ def as_objective(
     return SmoothFunction(
         values=values,
         jacobian=gradient,
-        hessian=None if hess is None else lambda x, _: hess(x, *args),
+        hessian=None if hess is None else lambda x, _: with_arguments(hess, args)(x),
         reader=ObjectiveReader("fun", "fun" if jac is True else jac_name, "hess", 1, size),
         size=1,
         paired=jac is True,

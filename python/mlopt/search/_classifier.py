@@ -125,7 +125,7 @@ class ZeroOneClassifier(PlaneClassifier):
             classes_=classes,
             scale_=scales,
             n_errors_=n_errors,
-            n_iter_=len(report.summary["history"]),
+            n_iter_=len(report.summary.history),
             result_=search_result(report.summary, self.search, fun, start_fun, **counts),
         )
         return self

@@ -1,13 +1,10 @@
 """The options and the report of the local-search driver."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlopt._base.parameters import one_of, positive, whole_number
 from mlopt._base.result import Result, build_result
-from mlopt._mlopt_core import SearchOptions, Status
-
-if TYPE_CHECKING:
-    from mlopt._mlopt_core import SearchReport
+from mlopt._mlopt_core import SearchOptions, SearchReport, Status, Strategy
 
 _METHODS = {
     "ils": "iterated local search",
@@ -28,10 +25,14 @@ def search_options(
     search: Any, n_perturbations: Any, step: Any, max_evaluations: Any
 ) -> SearchOptions:
     return SearchOptions(
-        list(_METHODS).index(one_of("search", search, *_METHODS)),
-        -1 if n_perturbations is None else whole_number("n_perturbations", n_perturbations, 0),
-        0.0 if step is None else positive("step", step),
-        2**62 if max_evaluations is None else whole_number("max_evaluations", max_evaluations),
+        strategy=Strategy[one_of("search", search, *_METHODS)],
+        perturbations=-1
+        if n_perturbations is None
+        else whole_number("n_perturbations", n_perturbations, 0),
+        step=0.0 if step is None else positive("step", step),
+        max_evaluations=2**62
+        if max_evaluations is None
+        else whole_number("max_evaluations", max_evaluations),
     )
 
 
@@ -39,18 +40,18 @@ def search_result(
     report: SearchReport, search: str, fun: float, start_fun: float, x: Any = None, **details: Any
 ) -> Result:
     return build_result(
-        status=Status[report["status"]],
+        status=report.status,
         messages=_MESSAGES,
         quiet=True,
         x=x,
         fun=fun,
-        n_iter=report["perturbations"],
-        history=report["history"],
+        n_iter=report.perturbations,
+        history=report.history,
         method=_METHODS[search],
         start_fun=start_fun,
-        first_descent_fun=report["first_value"],
+        first_descent_fun=report.first_value,
         gain=start_fun - fun,
-        n_improvements=report["improvements"],
-        n_evaluations=report["evaluations"],
+        n_improvements=report.improvements,
+        n_evaluations=report.evaluations,
         **details,
     )
