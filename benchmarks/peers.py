@@ -26,6 +26,14 @@ DASK_ML = Peer("dask-ml", ["dask-ml", "dask[distributed]"], ["dask_ml.cluster"],
 PYTORCH = Peer("PyTorch", ["torch"], ["numpy", "torch"], linked_blas="MKL on x86-64", python="3.15")
 GLUM = Peer("glum", ["glum"], ["glum"], python="3.14")
 CLARABEL = Peer("Clarabel", ["clarabel"], ["clarabel", "scipy.linalg"], python="3.15")
+CASADI = Peer(
+    "IPOPT", ["casadi", "scipy"], ["scipy.optimize"], linked_blas="CasADi's own", python="3.15"
+)
+UNO = Peer(
+    "Uno", ["unopy", "casadi", "scipy"], ["scipy.optimize"], linked_blas="Uno's own", python="3.15"
+)
+S2MPJ = Peer("S2MPJ", ["optiprofiler", "casadi"], ["scipy.optimize"], python="3.14")
+CMA = Peer("pycma", ["cma", "coco-experiment"], ["numpy"], python="3.15")
 
 FAISS_KMEANS = FAISS.model("benchmarks.portable.adapters:FaissKMeans")
 SUPER_KMEANS = SUPERKMEANS.model("benchmarks.portable.adapters:SuperKMeans")

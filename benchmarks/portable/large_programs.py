@@ -132,15 +132,26 @@ def _by_ipopt(program: Program, second_order: bool) -> Callable[[], Any]:
     x = casadi.MX.sym("x", len(program.start))
     objective, rows = program.symbolic(casadi, x)
     hessian = "exact" if second_order else "limited-memory"
-    settings = {"print_level": 0, "sb": "yes", "hessian_approximation": hessian}
+    settings = {
+        "print_level": 0,
+        "sb": "yes",
+        "max_cpu_time": 10.0,
+        "hessian_approximation": hessian,
+    }
     options = {"ipopt": settings, "print_time": False, "show_eval_warnings": False}
+    if second_order and isinstance(Q := program.hessian(program.start), np.ndarray):
+        # CasADi would take minutes to find that a dense Hessian is constant.
+        factor = casadi.MX.sym("factor")
+        inputs = [x, casadi.MX.sym("p", 0), factor, casadi.MX.sym("y", rows.numel())]
+        options["hess_lag"] = casadi.Function("H", inputs, [factor * casadi.triu(casadi.DM(Q))])
     solver = casadi.nlpsol("solver", "ipopt", {"x": x, "f": objective, "g": rows}, options)
 
     def solve() -> tuple[Any, bool, float]:
         bounds, limits = program.bounds, program.constraint
         found = solver(x0=program.start, lbx=bounds.lb, ubx=bounds.ub, lbg=limits.lb, ubg=limits.ub)
         stats = solver.stats()
-        return found["x"].full().ravel(), stats["success"], stats.get("t_proc_nlp_hess_l", 0.0)
+        inside = sum(value for name, value in stats.items() if name.startswith("t_proc_nlp"))
+        return found["x"].full().ravel(), stats["success"], inside
 
     return solve
 
@@ -148,14 +159,37 @@ def _by_ipopt(program: Program, second_order: bool) -> Callable[[], Any]:
 def timed_solve(make: str, solver: str, second_order: bool, **options: Any) -> tuple[Any, ...]:
     """The processor time, the objective, the violation, and whether the solver claims success.
 
-    IPOPT's time leaves out CasADi's set-up and its Hessians, which NumPy has ready for the others.
+    The time leaves out the problem's own functions, and CasADi's set-up.
     """
     program = globals()[make]()
 
+    inside: list[float] = []
+
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            start = time.process_time()
+            result = function(*arguments)
+            inside.append(time.process_time() - start)
+            return result
+
+        return call
+
+    for holder in (program, program.constraint):
+        for name in vars(holder).keys() & {
+            "objective",
+            "gradient",
+            "hessian",
+            "fun",
+            "jac",
+            "hess",
+        }:
+            setattr(holder, name, timed(getattr(holder, name)))
+
     def by_scipy_interface() -> tuple[Any, bool, float]:
+        inside.clear()
         arguments = program.arguments(second_order) | options
         found = pkgutil.resolve_name(solver)(program.objective, program.start, **arguments)
-        return found.x, found.success, 0.0
+        return found.x, found.success, sum(inside)
 
     solve = _by_ipopt(program, second_order) if solver == "ipopt" else by_scipy_interface
     times: list[float] = []
@@ -164,5 +198,5 @@ def timed_solve(make: str, solver: str, second_order: bool, **options: Any) -> t
         with np.errstate(all="ignore"):
             x, success, excluded = solve()
         times.append(time.process_time() - start - excluded)
-    inside = np.clip(x, program.bounds.lb, program.bounds.ub)
-    return min(times), float(program.objective(inside)), program.violation(x), bool(success)
+    point = np.clip(x, program.bounds.lb, program.bounds.ub)
+    return min(times), float(program.objective(point)), program.violation(x), bool(success)
