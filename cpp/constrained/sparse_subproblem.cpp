@@ -8,7 +8,7 @@ namespace mlopt::smooth {
 namespace {
 
 /// The minimum on the working set, with the broken rows pulling by their multipliers.
-bool minimise_on_states(const Subproblem& qp, KktSystem& system, Step& step) {
+bool minimise_on_states(const Subproblem& qp, KktSystem& system, int refinements, Step& step) {
   Values force = scaled(qp.gradient, -1);
   Values gaps(qp.constraints());
   for (Index j = 0; j < qp.constraints(); ++j) {
@@ -18,7 +18,7 @@ bool minimise_on_states(const Subproblem& qp, KktSystem& system, Step& step) {
     qp.add_normal(force, step.multipliers[j], j);
   }
   if (!system.factorise(holding(step.states))) return false;
-  KktSystem::Solution found = system.solve(force, gaps, 6);
+  KktSystem::Solution found = system.solve(force, gaps, refinements);
   step.d = std::move(found.d);
   for (Index j = 0; j < qp.constraints(); ++j) {
     if (step.states[j] != State::broken) step.multipliers[j] = found.multipliers[j];
@@ -48,14 +48,18 @@ State corrected_state(const Subproblem& qp, const Step& step, Index j) {
 /// Gives up when the number of corrections stops falling.
 std::optional<Step> solve_by_active_sets(const Subproblem& qp, KktSystem& system, Step step) {
   Index fewest = std::numeric_limits<Index>::max();
-  for (int setbacks = 0; setbacks < 3 && minimise_on_states(qp, system, step);) {
+  // While many guesses are still wrong, a solution without refinement tells which.
+  bool rough = false;
+  for (int setbacks = 0; setbacks < 3 && minimise_on_states(qp, system, rough ? 0 : 6, step);) {
     States states = step.states;
     Index corrections = 0;
     for (Index j = 0; j < qp.constraints(); ++j) {
       states[j] = corrected_state(qp, step, j);
       corrections += static_cast<Index>(states[j] != step.states[j]);
     }
-    if (corrections == 0) return step;
+    if (corrections == 0 && !rough) return step;
+    rough = corrections > 2;
+    if (corrections == 0) continue;
     setbacks += static_cast<int>(corrections >= fewest);
     fewest = std::min(fewest, corrections);
     step.states = std::move(states);
