@@ -64,10 +64,10 @@ def svc_objective(model: Any, X: Any, y: Any) -> float:
 def logistic_peers(X: Any, y: Any) -> dict[str, hosts.Entrant]:
     """Each at its defaults. SAG and SAGA are left out, as several times slower than the rest."""
     found = peers.namesakes("linear_model", "LogisticRegression")
-    stock, narrow = found.pop("scikit-learn"), X.shape[1] < 2000
-    solvers = ["lbfgs", "newton-cg", *["newton-cholesky"] * narrow, *["liblinear"] * (y.max() == 1)]
+    stock, narrow, binary = found.pop("scikit-learn"), X.shape[1] < 2000, bool(y.max() == 1)
+    solvers = ["lbfgs", "newton-cg", *["newton-cholesky"] * narrow, *["liblinear"] * binary]
     found |= {solver: stock.given(solver=solver) for solver in solvers}
-    if y.max() == 1 and narrow:
+    if binary and narrow:
         found["glum"] = peers.GLUM.model(
             "glum:GeneralizedLinearRegressor", family="binomial", alpha=1 / len(y), l1_ratio=0
         )
