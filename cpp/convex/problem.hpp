@@ -25,6 +25,8 @@ struct Objective {
   [[nodiscard]] bool against_rest() const { return positive_class >= 0; }
   /// The groups of rows whose slopes must balance at the best intercept: see `LossSummary::flows`.
   [[nodiscard]] Index sides() const { return std::max<Index>(outputs, 2); }
+  /// The logistic losses never reach their infimum, so only a penalty ensures an optimum.
+  [[nodiscard]] bool may_lack_optimum() const { return !loss.piecewise() && penalty.none(); }
 };
 
 /// Rows in memory. It owns nothing.

@@ -51,7 +51,9 @@ std::string run_solvers(const ConvexProvider& provider, Run& run, ModelPoint sta
   const bool has_dual =
       objective.loss.piecewise() && objective.penalty.ridge > 0 && objective.penalty.lasso == 0;
   // With fewer rows than columns the dual is the smaller problem, and the better conditioned.
-  if (has_dual && (shape.rows < size || !costs.favours_factorisation(size)) && run.steps_left > 0) {
+  // Its sweeps begin from zero, so a few of them would only lose a good start.
+  if (has_dual && (shape.rows < size || !costs.favours_factorisation(size)) &&
+      run.steps_left >= least_sweeps) {
     if (const auto dual = provider.dual_passes(objective)) {
       const double newton_steps = objective.loss.smooth() ? 8 : 40;
       const double passes_each =

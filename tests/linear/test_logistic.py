@@ -104,6 +104,30 @@ def test_separable_classes_have_no_unpenalised_optimum(n_classes, part):
     assert LogisticRegression().fit(X, y).result_.success
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_category_that_one_class_of_three_lacks_is_separable(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(0, 3, 300)
+    X = np.c_[rng.normal(size=(300, 3)), (rng.random(300) < 0.3) & (y != 0)]
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        LogisticRegression(alpha=0).fit(X, y)
+
+
+@pytest.mark.parametrize("name", ["sonar", "glass"])
+def test_separable_public_sets(name):
+    data = reference.public_data("classification", name)
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        LogisticRegression(alpha=0).fit(data["X"], data["y"])
+
+
+def test_a_class_of_no_weight_and_columns_that_underflow_are_refused():
+    X, y = classes(200, 3, 3)
+    with pytest.raises(ValueError, match=r"class_weight is 0 for \[1\]"):
+        LogisticRegression(class_weight={1: 0}).fit(X, y)
+    with pytest.raises(ValueError, match="underflow"):
+        LogisticRegression(alpha=0).fit(1e-200 * X, y)
+
+
 def test_a_wild_cell_is_not_taken_for_separation_or_for_convergence():
     X, y = classes(2000, 3, 2)
     clean = LogisticRegression(alpha=0).fit(X, y)

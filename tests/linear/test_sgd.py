@@ -407,3 +407,16 @@ def test_a_stream_of_single_rows_follows_a_true_change_of_scale():
     for row, label in zip(rows, labels, strict=True):
         model.partial_fit([row], [label], classes=[False, True])
     assert model.score(rows, labels) > 0.93
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("n_columns", [10, 300])
+def test_a_loop_of_short_warm_starts_reaches_an_optimum_at_corners(n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, n_columns))
+    y = X[:, 0] + 0.5 * rng.normal(size=200) > 0
+    best = SGDClassifier("hinge", alpha=0.01, random_state=0).fit(X, y).result_
+    model = SGDClassifier("hinge", alpha=0.01, warm_start=True, max_iter=2, random_state=0)
+    values = [model.fit(X, y).result_.fun for _ in range(60)]
+    assert (np.diff(values) <= 1e-12).all()
+    assert values[-1] == pytest.approx(best.fun, rel=model.tol)

@@ -14,15 +14,20 @@ class Costs {
       : shape_(shape),
         rows_(static_cast<double>(shape.rows)),
         outputs_(static_cast<double>(outputs)),
-        round_trip_(shape.remote ? 1e8 : 2e3) {}
+        round_trip_(shape.remote ? 1e8 : 0) {}
 
   [[nodiscard]] double rows() const { return rows_; }
+  [[nodiscard]] bool sparse() const { return shape_.sparse; }
+
+  /// Reading this share of the rows twice, as coordinate descent does.
+  [[nodiscard]] double sweep(double share) const {
+    const double row = 20 + (static_cast<double>(shape_.entries) * (shape_.sparse ? 3 : 1));
+    return 2e3 + (outputs_ * share * rows_ * row);
+  }
 
   /// A product with X and one with its transpose, on this share of the rows.
   [[nodiscard]] double pass(double share = 1) const {
-    const double row = 20 + (static_cast<double>(shape_.entries) * (shape_.sparse ? 3 : 1));
-    return round_trip_ +
-           (outputs_ * ((share * rows_ * row) + (10 * static_cast<double>(shape_.columns))));
+    return round_trip_ + sweep(share) + (10 * outputs_ * static_cast<double>(shape_.columns));
   }
 
   /// Forming and factorising the Hessian on so many columns.

@@ -8,6 +8,9 @@
 
 namespace mlopt {
 
+/// Before their rate of convergence can be judged.
+constexpr Index least_sweeps = 20;
+
 /// Gives up when its rate of convergence says that more than `affordable` sweeps are left.
 inline void descend_dual_coordinates(Run& run, DualPasses& passes, double affordable) {
   const auto evaluate = [&](const Values& shares) { return passes.evaluate(shares); };
@@ -27,7 +30,7 @@ inline void descend_dual_coordinates(Run& run, DualPasses& passes, double afford
       certify();
       due = sweeps + 2 + (sweeps / 8);
     }
-    if (sweeps < 20) continue;
+    if (sweeps < least_sweeps) continue;
     const Index half = sweeps / 2;
     const double rate = std::log(slacks[half] / slacks.back()) / static_cast<double>(half);
     const double left = std::log(std::max(slacks.back() / allowed, 2.0)) / rate;

@@ -6,6 +6,7 @@
 
 #include "convex/solvers/line_search.hpp"
 #include "core/errors.hpp"
+#include "core/interrupt.hpp"
 
 namespace mlopt {
 namespace {
@@ -14,6 +15,8 @@ namespace {
 constexpr double sharpening = 5;
 /// After so many steps that gain nothing and promise no less, only rounding is left.
 constexpr int most_idle_steps = 5;
+/// Twice the steps that a cornered loss usually takes from a cold start.
+constexpr Index longest_way_back = 80;
 
 class Newton {
  public:
@@ -22,7 +25,8 @@ class Newton {
 
   ModelPoint solve(ModelPoint start) {
     begin_at(std::move(start));
-    while (!run_.over() && !is_stuck()) {
+    const double at_start = run_.best.objective();
+    for (Index taken = 0; !run_.over() && !is_stuck(); ++taken) {
       const Step step = without_rounding(system_.solve(passes_, here_, accuracy()));
       run_.separable = has_no_optimum(step);
       if (run_.separable) break;
@@ -39,7 +43,11 @@ class Newton {
       } else {
         take(step);
       }
-      run_.count_step("Newton", run_.best.objective());
+      // Rounded corners first lead away from a good start. The way back counts as one step, so that
+      // a loop of short warm starts advances.
+      if (run_.best.objective() < at_start || taken >= longest_way_back)
+        run_.count_step("Newton", run_.best.objective());
+      check_interrupt();
     }
     if (is_stuck() && objective_.penalty.none()) run_.best.take_estimate(estimate_);
     return std::move(here_.point);
@@ -57,6 +65,12 @@ class Newton {
     start.smoothing.softness = std::max(start.smoothing.softness, loss.softness);
     here_ = evaluated(std::move(start));
     if (!std::isfinite(here_.objective)) reject_overflow();
+    // A column whose squares underflow has no curvature, and only a penalty makes that harmless.
+    const auto is_tiny = [&](double rounding) {
+      return rounding > 0 && rounding < 1e-150 * found_.roundings.back();
+    };
+    if (objective_.penalty.none() && std::ranges::any_of(found_.roundings, is_tiny))
+      reject_underflow();
     // The curved part then spans twice the mean residual of the rows that have a slope.
     const double softness = 2 * here_.totals.loss / (slope_mass_ * loss.steepest());
     if (chooses && softness > loss.softness && !run_.over()) {
@@ -101,7 +115,7 @@ class Newton {
   /// The logistic losses never reach 0. If they fall towards it as a whole, the model itself may
   /// separate the classes. If the objective has settled and steps go on, they may separate a part.
   bool has_no_optimum(const Step& step) {
-    if (objective_.loss.piecewise() || !objective_.penalty.none()) return false;
+    if (!objective_.may_lack_optimum()) return false;
     const bool settled = step.promise <= run_.best.allowed_gap();
     if (settled ? step.promise < 1e-3 * last_promise_ : step.promise < 0.3 * here_.objective)
       return false;
@@ -113,6 +127,7 @@ class Newton {
     const bool advancing = step.promise > 0 && (step.promise < least_promise_ / 2 ||
                                                 here_.objective < (1 - 1e-12) * least_objective_);
     idle_steps_ = advancing ? 0 : idle_steps_ + 1;
+    if (!advancing) system_.prefer_factorisation();
     if (step.promise > 0) least_promise_ = std::min(least_promise_, step.promise);
     least_objective_ = std::min(least_objective_, here_.objective);
     last_promise_ = std::abs(step.promise + step.doubt);
@@ -162,12 +177,13 @@ class Newton {
     double length = 1;
     Iterate next;
     bool arrived = false;
-    if (step.promise > 0 && (expects_whole_step_ || !step.fresh)) {
+    // Whole steps settle what has a limit quadratically, and leave any endless direction pure.
+    const bool probes = objective_.may_lack_optimum() && step.promise <= run_.best.allowed_gap();
+    if (step.promise > 0 && (expects_whole_step_ || !step.fresh || probes)) {
       next = reach(1);
       const double slope = inner(next.gradient, step.direction) + line.fixed_slope();
-      arrived =
-          run_.best.proved() || (std::abs(slope) <= (step.fresh ? 0.15 : 0.5) * step.promise &&
-                                 next.objective <= (1 + 1e-12) * here_.objective);
+      const bool level = std::abs(slope) <= (step.fresh && !probes ? 0.15 : 0.5) * step.promise;
+      arrived = run_.best.proved() || (level && next.objective <= (1 + 1e-12) * here_.objective);
       if (!arrived) passes_.move_to(here_.point);
     }
     if (!arrived) {

@@ -52,10 +52,15 @@ Step NewtonSystem::solve(ConvexPasses& passes, const Iterate& here, double accur
       if (misled_) step = refined(std::move(step), passes, here);
     }
   } else {
-    const double affordable = costs_.factorisation(count, curved_share) / costs_.pass(curved_share);
+    const bool sweeps = objective_.penalty.lasso > 0;
+    const double affordable = costs_.factorisation(count, curved_share) /
+                              (sweeps ? costs_.sweep(curved_share) : costs_.pass(curved_share));
     const Index max_passes = can_factorise ? 10 + static_cast<Index>(affordable) : 500;
     const IteratedStep found = iterated_step(passes, here, accuracy, max_passes);
-    must_factorise_ = must_factorise_ || !found.converged;
+    // On a singular Hessian, active sets must drop the surplus columns one by one, which costs many
+    // factorisations. Sweeps of sparse columns are then the quicker, however slowly they converge.
+    const bool singular = static_cast<double>(count) > here.totals.curved_rows;
+    if (!found.converged && !(sweeps && singular && costs_.sparse())) prefer_factorisation();
     step = widened(here, found.step);
   }
   last_promise_ = step.promise;
@@ -168,8 +173,9 @@ double NewtonSystem::thinning(const Iterate& here) const {
 }
 
 /// A fresh step near the optimum divides the promise by about e^5. An old Hessian serves while its
-/// steps do as well for their cost.
+/// steps do as well for their cost. Only true Newton steps show where there is no optimum.
 bool NewtonSystem::still_serves(const Step& step, double curved_share) const {
+  if (objective_.may_lack_optimum()) return false;
   const double passes = costs_.factorisation(std::ssize(chosen_), curved_share) / costs_.pass();
   return step.promise > 0 && step.promise <= last_promise_ * std::exp(-5 / (1 + passes));
 }

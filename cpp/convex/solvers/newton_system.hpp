@@ -53,6 +53,8 @@ class NewtonSystem {
     if (length < 0.7) rows_per_coefficient_ *= 8;
     misled_ = misled_ || length < 0.5 || length > 2;
   }
+  /// Iterated steps have been too slow, or too rough to gain anything.
+  void prefer_factorisation() { must_factorise_ = true; }
   /// Goes on with the factorisation that a sample of the rows has left.
   void inherit(NewtonSystem&& sample);
 
@@ -75,7 +77,6 @@ class NewtonSystem {
   const Objective& objective_;
   Index columns_;
   Costs costs_;
-  /// Iteration has proved to be the slower.
   bool must_factorise_ = false;
   bool misled_ = false;
   bool factorised_ = true;

@@ -105,6 +105,12 @@ class LogisticRegression(ConvexClassifier):
         loss = named_loss("log_loss" if len(examples.classes) == 2 else "multinomial")
         problem = Problem(examples, loss, ridge, lasso, intercept)
         problem.weigh_classes(self.class_weight)
+        if self.class_weight is not None and not (totals := problem.examples.class_totals()).all():
+            raise ValueError(
+                f"class_weight is 0 for {examples.classes[totals == 0].tolist()}, whose "
+                "probability would fall without end. To leave a class out, give its rows a "
+                "sample_weight of 0."
+            )
         problem.loss_factor = share = 1 / problem.examples.weight
         problem.ridge, problem.lasso = share * ridge, share * lasso
         starts = problem.constant_models()
