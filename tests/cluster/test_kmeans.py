@@ -173,3 +173,12 @@ def test_centres_that_are_not_finite_are_named(method, bad, position):
     model.cluster_centers_[position, 0] = bad
     with pytest.raises(ValueError, match="cluster_centers_ contains NaN or infinity"):
         getattr(model, method)(np.ones((3, 2)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
+def test_a_row_gets_the_same_label_alone_as_among_many(form, each_level):
+    X = form(1.0 * np.random.default_rng(0).integers(0, 4, (60, 5)))
+    model = KMeans(7)
+    model.cluster_centers_ = 1.0 * np.random.default_rng(1).integers(0, 4, (7, 5))  # With ties.
+    alone = [model.predict(X[row : row + 1])[0] for row in range(60)]
+    assert alone == list(model.predict(X))

@@ -3,12 +3,36 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "cluster/kernels/tile_search.hpp"
 
 MLOPT_KERNELS_BEGIN
+
+/// Preparing the filter reads the centres about this many times.
+constexpr Index most_rows_without_filter = 4;
+
+/// Measures every centre in float64. Returns false if a distance is out of the range in which that
+/// can be trusted, for the full search to name the cause.
+inline bool label_directly(const Table& table, const ExactCentres& exact, Index count,
+                           std::int32_t* labels) {
+  AnyReader reader(table);
+  for (Index row = 0; row < table.rows; ++row) {
+    const AnyRow values = reader[row];
+    double shortest = HUGE_VAL;
+    double total = 0;
+    for (std::int32_t centre = 0; centre < count; ++centre) {
+      const double distance = values.squared_distance(exact[centre]);
+      if (distance < shortest) labels[row] = centre;
+      shortest = std::min(shortest, distance);
+      total += distance;
+    }
+    if (!std::isfinite(total) || total < 1e-200) return false;
+  }
+  return true;
+}
 
 inline void label_nearest(const Table& table, const Matrix& centres, bool strict,
                           std::int32_t* labels) {
@@ -17,10 +41,13 @@ inline void label_nearest(const Table& table, const Matrix& centres, bool strict
     Buffer<float> bounds;
   };
 
+  const ExactCentres exact(centres, table);
+  if (table.rows <= most_rows_without_filter &&
+      label_directly(table, exact, centres.rows(), labels))
+    return;
   const Frame frame(centres.table(), table);
   PackedRows rows(table, frame, filter_for(table), false);
   const Blocks tiles = rows.tiles();
-  const ExactCentres exact(centres, table);
   Targets targets;
   // With no pruning to gain, groups are as large as leaves the keys precise.
   targets.reset(Grouping::in_order(centres.rows(), centres.rows() > 16 ? 7 : 4), centres, rows);
